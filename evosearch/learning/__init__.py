@@ -1,0 +1,1 @@
+"""What the formula and rule estimators share: reading columns, and putting rows in order."""

@@ -1,0 +1,107 @@
+"""From whatever a user passes as `X` to plain columns of numbers or of categories."""
+
+import numbers
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+Category = str | int | float | bool
+
+
+class Categories(NamedTuple):
+    """A categorical column: its sorted values, and each row's index among them, or -1 if missing."""
+
+    values: list[Category]
+    codes: NDArray[np.intp]
+
+
+def read_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFrame:
+    """Check `X`'s shape and names as scikit-learn does, and view it as a frame with its dtypes."""
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs both.")
+        if repeated := [name for name, count in Counter(X.columns).items() if count > 1]:
+            raise ValueError(f"More than one column is named {repeated[0]!r}.")
+        frame = X
+    else:
+        # As objects, the numbers in a list of mixed rows stay numbers.
+        dtype = object if isinstance(X, list | tuple) else None
+        cells = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
+        frame = pd.DataFrame(cells, copy=False)
+    validate_data(estimator, X, skip_check_array=True, reset=reset)
+    return frame
+
+
+def column_names(estimator: BaseEstimator) -> list[str]:
+    """A fitted estimator's column names, or x0, x1, ... if it saw none."""
+    if hasattr(estimator, "feature_names_in_"):
+        return [str(name) for name in estimator.feature_names_in_]
+    return [f"x{index}" for index in range(estimator.n_features_in_)]
+
+
+def is_categorical(column: pd.Series) -> bool:
+    """Text and `category` columns are categorical. Numbers, Booleans and times are not."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    if column.dtype.kind not in "OSU":
+        return False
+    return pd.api.types.infer_dtype(column) in ("string", "bytes") or any(
+        isinstance(cell, str) for cell in column
+    )
+
+
+def as_numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
+    """A column as float64, with NaN for gaps. Times become seconds since 1970, in UTC."""
+    if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) in ("date", "datetime"):
+        column = pd.to_datetime(column, utc=True)
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if column.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: column {name!r}.")
+    try:
+        if column.dtype.kind == "O":
+            column = column.astype(object).where(column.notna(), np.nan)
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"Column {name!r} must hold numbers: {error}") from None
+    if (infinite := np.isinf(values)).any():
+        raise ValueError(f"Column {name!r} holds infinity, first in row {infinite.argmax()}.")
+    return values
+
+
+def as_categories(column: pd.Series) -> Categories:
+    """A column as categories. NaN, None and `pd.NA` are all missing, and 3.0 is 3."""
+    codes, found = pd.factorize(column)
+    plain = [_plain(value) for value in found]
+    values = sorted(set(plain), key=lambda value: (isinstance(value, str), value))
+    return Categories(values, _recode(codes, plain, values, unseen=-1))
+
+
+def match_categories(column: pd.Series, values: list[Category]) -> NDArray[np.intp]:
+    """Each row's index in `values`: -1 if the cell is missing, `len(values)` if it is new."""
+    found = as_categories(column)
+    return _recode(found.codes, found.values, values, unseen=len(values))
+
+
+def _recode(
+    codes: NDArray[np.intp], old: list[Category], new: list[Category], unseen: int
+) -> NDArray[np.intp]:
+    place = {value: index for index, value in enumerate(new)}
+    return np.array([*(place.get(value, unseen) for value in old), -1], np.intp)[codes]
+
+
+def _plain(value: Any) -> Category:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return int(float(value)) if float(value).is_integer() else float(value)
+    return str(value)

@@ -1,0 +1,122 @@
+"""The bookkeeping that all searches share: best so far, budget, logbook, callbacks, progress."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from deap.tools import Logbook
+
+from evosearch.budget import Budget, Clock
+from evosearch.progress import progress_bar
+from evosearch.result import Interrupted, Result
+
+Callback = Callable[[Result], bool | None]
+"""Called with the result so far after each generation. Returning True stops the search."""
+
+
+@dataclass
+class Tally:
+    """What a search has done so far."""
+
+    best: Any = None
+    value: float = math.nan
+    generations: int = 0
+    evaluations: int = 0
+    improved_at: int = 0
+    logbook: Logbook = field(default_factory=Logbook)
+
+
+class Monitor:
+    """Watches one search: `record` each round, and go on until `stopped_by` is set."""
+
+    def __init__(
+        self,
+        budget: Budget,
+        *,
+        maximize: bool = False,
+        callbacks: Sequence[Callback] = (),
+        tally: Tally | None = None,
+    ) -> None:
+        self.budget = budget
+        self.sign = -1.0 if maximize else 1.0
+        self.callbacks = callbacks
+        self.tally = tally or Tally()
+        self.clock = Clock(budget.max_time)
+        self.state: Any = None
+        self.stopped_by = self._limit_reached() if self.tally.generations else ""
+        self._show: Callable[[float | None, str], None] = lambda share, status: None
+
+    @contextmanager
+    def watching(self, verbose: int = 0) -> Iterator["Monitor"]:
+        """Show progress if asked, and make Ctrl-C carry the best so far."""
+        try:
+            with progress_bar(verbose > 0) as self._show:
+                yield self
+        except KeyboardInterrupt:
+            if not self.tally.generations:
+                raise
+            self.stopped_by = "interrupt"
+            raise Interrupted(self.result()) from None
+
+    def improves(self, value: float) -> bool:
+        """Whether `value` beats the best so far. NaN is worse than any number."""
+        best = self.tally.value
+        return self.sign * value < self.sign * best or (math.isnan(best) and not math.isnan(value))
+
+    def record(self, best: Any, value: float, evaluations: int, **statistics: Any) -> None:
+        """End a round that scored `evaluations` candidates, of which `best` was the best."""
+        tally = self.tally
+        if self.improves(value) or not tally.generations:
+            tally.best, tally.value, tally.improved_at = best, float(value), tally.generations
+        tally.evaluations += int(evaluations)
+        tally.logbook.record(
+            gen=tally.generations,
+            evaluations=tally.evaluations,
+            seconds=self.clock.elapsed,
+            best=tally.value,
+            **statistics,
+        )
+        tally.generations += 1
+        self.stopped_by = self._limit_reached()
+        for callback in self.callbacks:
+            if callback(self.result()):
+                self.stopped_by = self.stopped_by or "callback"
+        shares = self._shares_spent()
+        shares.pop("stall", None)
+        status = f"round {tally.generations:,}, best {tally.value:.6g}"
+        self._show(max(shares.values(), default=None), status)
+
+    def result(self) -> Result:
+        tally = self.tally
+        return Result(
+            tally.best,
+            tally.value,
+            self.stopped_by,
+            tally.generations,
+            tally.evaluations,
+            self.clock.elapsed,
+            tally.logbook,
+            self.state,
+        )
+
+    def _shares_spent(self) -> dict[str, float]:
+        tally = self.tally
+        spent = {
+            "generations": tally.generations,
+            "evaluations": tally.evaluations,
+            "stall": tally.generations - 1 - tally.improved_at,
+            "max_time": self.clock.elapsed,
+        }
+        return {
+            name: amount / limit
+            for name, amount in spent.items()
+            if (limit := getattr(self.budget, name)) is not None
+        }
+
+    def _limit_reached(self) -> str:
+        target = self.budget.target
+        if target is not None and self.sign * self.tally.value <= self.sign * target:
+            return "target"
+        return next((name for name, share in self._shares_spent().items() if share >= 1), "")

@@ -1,0 +1,1 @@
+"""Readable models from tables."""
