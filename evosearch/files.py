@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a file that replaces `path` once it is safely on disk. On error, `path` is untouched."""
+    """Yield a file that replaces `path` once it is on disk. On error, `path` is untouched."""
     if Path(path).exists() and not Path(path).is_file():  # A pipe or a device can't be replaced.
         with Path(path).open("wb") as file:
             yield file

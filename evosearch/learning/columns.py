@@ -14,7 +14,7 @@ Category = str | int | float | bool
 
 
 class Categories(NamedTuple):
-    """A categorical column: its sorted values, and each row's index among them, or -1 if missing."""
+    """A categorical column: its sorted values, and each row's index in them (-1 if missing)."""
 
     values: list[Category]
     codes: NDArray[np.intp]

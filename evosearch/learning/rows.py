@@ -34,7 +34,7 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.fl
 
 
 def distinct_rows(columns: Iterable[NDArray[Any]], weights: NDArray[np.float64]) -> Rows:
-    """Drop rows of no weight and merge equal ones. `columns` are numeric, and include the target."""
+    """Drop rows of no weight and merge equal ones. `columns` are numeric, the target included."""
     keys = np.zeros(len(weights), np.uint64)
     for column in columns:
         # Each NaN, and each zero, must have one bit pattern.
