@@ -1,0 +1,3 @@
+from graftwood.cli import main
+
+main()

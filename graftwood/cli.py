@@ -1,0 +1,73 @@
+"""The `graftwood` program: its table of commands, and how it ends when something goes wrong."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+import typer
+
+from graftwood.commands.console import say
+
+# Each name is a function in the module of the same name in graftwood/commands/.
+COMMANDS: list[str] = [
+    # one a line
+]
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: 0 if it worked, 1 on bad input, 2 on bad usage, 130 on Ctrl-C."""
+    try:
+        with _notices_on_standard_error():
+            _program()(arguments, prog_name="graftwood")
+    except (ValueError, OSError, MemoryError) as error:
+        say(f"Error: {_one_line(error)}")
+        raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+
+
+def _program() -> typer.Typer:
+    program = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    program.callback(help="Readable models from tables, and the searches behind them.")(
+        lambda: None
+    )
+    for name in COMMANDS:
+        program.command(name)(getattr(import_module(f"graftwood.commands.{name}"), name))
+    return program
+
+
+def _one_line(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this job."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return " ".join(line.strip() for line in str(error).strip().splitlines())
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def _notices_on_standard_error() -> Iterator[None]:
+    """Show warnings, and what the searches log (such as first-time compilation), as plain lines."""
+    log, handler = logging.getLogger("evosearch"), _Notices()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {_one_line(message)}")
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
