@@ -1,1 +1,5 @@
-"""Tree genetic programming."""
+"""Tree genetic programming on DEAP's primitives, with a compiled engine."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .operators import Variation as Variation
+from .population import Population as Population

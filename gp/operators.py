@@ -1,0 +1,254 @@
+"""Compiled steps that make one tree: initialisation, crossover and mutation.
+
+Each writes into `child`, returns the child's size, and never passes the limits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.jit import step
+from evosearch.streams import Stream, below, normal, uniform
+from gp.language import CONSTANT, Grammar
+
+lean_step = step(_nrt=False)
+"""For steps that allocate nothing. Counting references to arrays would cost more than the work."""
+
+_TRIES = 12
+
+
+class Tree(NamedTuple):
+    """One tree's part of a `Forest`, or room for a tree."""
+
+    codes: NDArray[np.uint16]
+    values: NDArray[np.float64]
+
+
+class Variation(NamedTuple):
+    """How children are made. Each comes from one operator, or else is a copy of its parent.
+
+    Attributes:
+        crossover: Probability of taking a subtree from a second parent.
+        subtree: Probability of replacing a subtree with a random one.
+        point: Probability of changing one node to another of the same arity.
+        hoist: Probability of replacing a subtree with one of its own subtrees.
+        constant: Probability of nudging one constant.
+        inner_bias: Share of cuts made at inner nodes and not at leaves.
+        subtree_depth: Greatest depth of the random subtree.
+        max_size: Most nodes in a tree.
+        max_depth: Greatest depth of a tree. As in DEAP, the root has depth 0.
+    """
+
+    crossover: float = 0.7
+    subtree: float = 0.1
+    point: float = 0.1
+    hoist: float = 0.05
+    constant: float = 0.03
+    inner_bias: float = 0.9
+    subtree_depth: int = 3
+    max_size: int = 200
+    max_depth: int = 17
+
+
+class Bench(NamedTuple):
+    """One thread's tools for breeding."""
+
+    grammar: Grammar
+    variation: Variation
+    stream: Stream
+    spare: Tree
+    stack: NDArray[np.int64]
+
+
+def new_tree(room: int, width: int) -> Tree:
+    return Tree(np.empty(room, np.uint16), np.zeros((room, width)))
+
+
+def new_bench(grammar: Grammar, variation: Variation, width: int, room: int) -> Bench:
+    """Tools for trees of up to `room` nodes."""
+    stack = np.empty(room + 1, np.int64)
+    return Bench(grammar, variation, np.zeros(1, np.uint64), new_tree(room, width), stack)
+
+
+@lean_step
+def subtree_end(arity: NDArray[np.uint8], codes: NDArray[np.uint16], node: int) -> int:
+    missing = 1
+    while missing:
+        missing += np.int64(arity[codes[node]]) - 1
+        node += 1
+    return node
+
+
+@lean_step
+def depth_of(bench: Bench, codes: NDArray[np.uint16]) -> int:
+    """The depth of a whole tree."""
+    depths, top, deepest = bench.stack, 1, 0
+    depths[0] = 0
+    for code in codes:
+        top -= 1
+        depth = depths[top]
+        deepest = max(deepest, depth)
+        for _ in range(bench.grammar.arity[code]):
+            depths[top] = depth + 1
+            top += 1
+    return deepest
+
+
+@lean_step
+def copy_nodes(source: Tree, start: int, stop: int, target: Tree, at: int) -> int:
+    """Copy nodes to `target[at:]`, and return where they end."""
+    origin, place = np.uint64(start), np.uint64(at)
+    for offset in range(np.uint64(stop - start)):
+        target.codes[place + offset] = source.codes[origin + offset]
+    for column in range(target.values.shape[1]):
+        for offset in range(np.uint64(stop - start)):
+            target.values[place + offset, column] = source.values[origin + offset, column]
+    return at + stop - start
+
+
+@lean_step
+def put_node(tree: Tree, at: int, code: int, value: float) -> int:
+    """Write one node, and return the next place."""
+    tree.codes[at] = code
+    for column in range(tree.values.shape[1]):
+        tree.values[at, column] = 0.0 if column else value
+    return at + 1
+
+
+@lean_step
+def graft(bench: Bench, parent: Tree, cut: int, donor: Tree, scion: int, child: Tree) -> int:
+    """Put the donor's subtree `scion` in place of `cut`. Return 0 if that passes a limit."""
+    arity, limits = bench.grammar.arity, bench.variation
+    cut_end = subtree_end(arity, parent.codes, cut)
+    scion_end = subtree_end(arity, donor.codes, scion)
+    size = len(parent.codes) - (cut_end - cut) + (scion_end - scion)
+    if size > limits.max_size:
+        return 0
+    at = copy_nodes(parent, np.int64(0), cut, child, np.int64(0))
+    at = copy_nodes(donor, scion, scion_end, child, at)
+    copy_nodes(parent, cut_end, len(parent.codes), child, at)
+    if size > limits.max_depth and depth_of(bench, child.codes[:size]) > limits.max_depth:
+        return 0
+    return size
+
+
+@lean_step
+def choose_cut(bench: Bench, codes: NDArray[np.uint16]) -> int:
+    """An inner node with probability `inner_bias`, and otherwise a leaf."""
+    inner = len(codes) > 1 and uniform(bench.stream) < bench.variation.inner_bias
+    while True:
+        node = below(bench.stream, len(codes))
+        if (bench.grammar.arity[codes[node]] > 0) == inner:
+            return node
+
+
+@lean_step
+def put_terminal(bench: Bench, tree: Tree, at: int) -> int:
+    terminals, constants = bench.grammar.terminals, bench.grammar.constants
+    code = np.int64(terminals[below(bench.stream, len(terminals))])
+    value = constants[below(bench.stream, len(constants))] if code == CONSTANT else 0.0
+    return put_node(tree, at, code, value)
+
+
+@lean_step
+def random_tree(bench: Bench, shallowest: int, deepest: int, child: Tree) -> int:
+    """Grow leaves between two depths, as DEAP does. With equal depths, the tree is full."""
+    grammar, depths = bench.grammar, bench.stack
+    room = min(bench.variation.max_size, len(child.codes))
+    leaf_share = len(grammar.terminals) / (len(grammar.terminals) + len(grammar.functions))
+    size, top = np.int64(0), 1
+    depths[0] = 0
+    while top:
+        top -= 1
+        depth = depths[top]
+        ends = depth >= deepest or (depth >= shallowest and uniform(bench.stream) < leaf_share)
+        if not ends and len(grammar.functions):
+            code = np.int64(grammar.functions[below(bench.stream, len(grammar.functions))])
+            if size + top + 1 + grammar.arity[code] <= room:
+                size = put_node(child, size, code, 0.0)
+                for _ in range(grammar.arity[code]):
+                    depths[top] = depth + 1
+                    top += 1
+                continue
+        size = put_terminal(bench, child, size)
+    return size
+
+
+@lean_step
+def cross(bench: Bench, parent: Tree, mate: Tree, child: Tree) -> int:
+    cut = choose_cut(bench, parent.codes)
+    return graft(bench, parent, cut, mate, choose_cut(bench, mate.codes), child)
+
+
+@lean_step
+def mutate_subtree(bench: Bench, parent: Tree, child: Tree) -> int:
+    root = np.int64(0)
+    random_tree(bench, root, below(bench.stream, bench.variation.subtree_depth + 1), bench.spare)
+    return graft(bench, parent, below(bench.stream, len(parent.codes)), bench.spare, root, child)
+
+
+@lean_step
+def hoist(bench: Bench, parent: Tree, child: Tree) -> int:
+    cut = choose_cut(bench, parent.codes)
+    below_cut = subtree_end(bench.grammar.arity, parent.codes, cut) - cut - 1
+    if not below_cut:
+        return 0
+    return graft(bench, parent, cut, parent, cut + 1 + below(bench.stream, below_cut), child)
+
+
+@lean_step
+def copy_tree(parent: Tree, child: Tree) -> int:
+    return copy_nodes(parent, np.int64(0), len(parent.codes), child, np.int64(0))
+
+
+@lean_step
+def mutate_point(bench: Bench, parent: Tree, child: Tree) -> int:
+    arity, functions = bench.grammar.arity, bench.grammar.functions
+    size = copy_tree(parent, child)
+    node = below(bench.stream, size)
+    old = parent.codes[node]
+    if arity[old] == 0:
+        put_terminal(bench, child, node)
+        return size
+    for _ in range(_TRIES):
+        new = functions[below(bench.stream, len(functions))]
+        if new != old and arity[new] == arity[old]:
+            child.codes[node] = new
+            return size
+    return 0
+
+
+@lean_step
+def mutate_constant(bench: Bench, parent: Tree, child: Tree) -> int:
+    size = copy_tree(parent, child)
+    for _ in range(size):
+        node = below(bench.stream, size)
+        if child.codes[node] == CONSTANT:
+            value = child.values[node, 0]
+            child.values[node, 0] += normal(bench.stream) * (0.5 * abs(value) if value else 1.0)
+            return size
+    return 0
+
+
+@lean_step
+def vary_tree(bench: Bench, parent: Tree, mate: Tree, child: Tree) -> int:
+    """Apply one operator, drawn by the `Variation`. If it keeps failing, copy the parent."""
+    rates = bench.variation
+    point = uniform(bench.stream)
+    for _ in range(_TRIES):
+        if (rest := point - rates.crossover) < 0:
+            size = cross(bench, parent, mate, child)
+        elif (rest := rest - rates.subtree) < 0:
+            size = mutate_subtree(bench, parent, child)
+        elif (rest := rest - rates.point) < 0:
+            size = mutate_point(bench, parent, child)
+        elif (rest := rest - rates.hoist) < 0:
+            size = hoist(bench, parent, child)
+        elif rest < rates.constant:
+            size = mutate_constant(bench, parent, child)
+        else:
+            break
+        if size:
+            return size
+    return copy_tree(parent, child)
