@@ -235,17 +235,18 @@ def mutate_constant(bench: Bench, parent: Tree, child: Tree) -> int:
 def vary_tree(bench: Bench, parent: Tree, mate: Tree, child: Tree) -> int:
     """Apply one operator, drawn by the `Variation`. If it keeps failing, copy the parent."""
     rates = bench.variation
-    point = uniform(bench.stream)
+    mutations = rates.subtree + rates.point
+    draw = uniform(bench.stream) - rates.crossover
     for _ in range(_TRIES):
-        if (rest := point - rates.crossover) < 0:
+        if draw < 0:
             size = cross(bench, parent, mate, child)
-        elif (rest := rest - rates.subtree) < 0:
+        elif draw < rates.subtree:
             size = mutate_subtree(bench, parent, child)
-        elif (rest := rest - rates.point) < 0:
+        elif draw < mutations:
             size = mutate_point(bench, parent, child)
-        elif (rest := rest - rates.hoist) < 0:
+        elif draw < mutations + rates.hoist:
             size = hoist(bench, parent, child)
-        elif rest < rates.constant:
+        elif draw < mutations + rates.hoist + rates.constant:
             size = mutate_constant(bench, parent, child)
         else:
             break
