@@ -1,56 +1,26 @@
 """The one generation loop. Its steps come from a DEAP toolbox and work on whole populations."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from deap.base import Toolbox
-from numpy.typing import NDArray
+from deap.tools import Logbook
 
-from evosearch.budget import Budget, Clock
-from evosearch.members import Scored, take
-from evosearch.monitor import Callback, Monitor, Tally
+from evosearch.budget import Budget
+from evosearch.islands import Evolution, Report, Runner, check_count, on_threads
+from evosearch.members import Scored
+from evosearch.monitor import Callback, Monitor, RunClock, Tally
 from evosearch.result import Result
-from evosearch.seeds import RandomState, as_seed
+from evosearch.seeds import RandomState
+from evosearch.state import Island, SearchState, Turn
+from evosearch.threads import count_threads
 
-
-@dataclass
-class Turn:
-    """What the steps of one generation share.
-
-    Attributes:
-        generation: 0 for the random population.
-        rng: The only source of chance. It depends on the seed, the island and the generation.
-        memory: Arrays that the steps keep between generations. Steps keep nothing elsewhere.
-        clock: A long step should end early once it has expired.
-        evaluations: Candidates scored. A step that scores extra ones adds them here.
-        statistics: Numbers for the logbook.
-    """
-
-    generation: int
-    rng: np.random.Generator
-    memory: dict[str, NDArray[Any]]
-    clock: Clock
-    evaluations: int = 0
-    statistics: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass
-class Island:
-    """One population and its steps' memory."""
-
-    population: Scored
-    memory: dict[str, NDArray[Any]]
-
-
-@dataclass
-class SearchState:
-    """All that an evolution needs in order to go on."""
-
-    seed: int
-    islands: list[Island]
-    tally: Tally
+__all__ = ["Island", "SearchState", "Turn", "evolve"]
 
 
 def evolve(
@@ -62,46 +32,144 @@ def evolve(
     callbacks: Sequence[Callback] = (),
     verbose: int = 0,
     state: SearchState | None = None,
+    n_islands: int = 1,
+    migration_interval: int = 10,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    fingerprint: Any = None,
 ) -> Result:
     """Evolve a population until the budget is spent, and return the best member ever seen.
 
-    The toolbox gives the steps:
+    The toolbox gives the steps. They leave the populations that they are given unchanged.
 
-    - `populate(turn)`: the first population.
+    - `populate(turn)`: an island's first population.
     - `evaluate(members, turn)`: a `Scored` population. It may improve the members.
     - `select(scored, turn)`: the indices of the parents.
     - `vary(parents, turn)`: their children.
-    - `survive(old, children, turn)`, optional: the next `Scored` population, by default the
-      children.
 
-    To go on from an earlier run, pass its `state`; the budget counts that run's work too.
+    These are optional:
+
+    - `survive(old, children, turn)`: the next `Scored` population, by default the children.
+    - `emigrants(scored)`: the indices of the members to copy to the next island, by default the
+      best 2%.
+    - `admit(children, migrants, turn)`: the `Scored` children once migrants have arrived. By
+      default the migrants replace the worst.
+    - `pack(members)` and `unpack(arrays)`: a population as a dict of arrays, and back. Checkpoints
+      need them unless the population is an array.
+    - `rescore(members)`: fitness alone. A checkpoint that was scored otherwise is refused.
+
+    Args:
+        toolbox: The steps.
+        budget: When to stop. It counts the work of all the islands.
+        maximize: Whether more fitness is better.
+        random_state: Fixes the result, wherever the islands run.
+        callbacks: Called with the result so far after each generation. True stops the search.
+        verbose: Show a progress bar if above 0.
+        state: An earlier result's `state`, to go on from. The budget counts that run's
+            generations and evaluations too.
+        n_islands: Populations that evolve side by side.
+        migration_interval: Generations from one migration to the next.
+        n_jobs: Threads for the islands. `None` is one and -1 is every core.
+        scheduler: The address of a Dask scheduler, to run the islands on its workers.
+        checkpoint: A file to save the search in as it goes, and to resume from if it exists.
+        fingerprint: The data and parameters behind the steps. A checkpoint that was made with
+            others is refused.
     """
-    state = state or SearchState(as_seed(random_state), [], Tally())
+    from evosearch.checkpoints import Checkpoint, seed_for
+
+    check_count("n_islands", n_islands)
+    check_count("migration_interval", migration_interval)
+    state = _fork(state) if state else SearchState(seed_for(random_state, checkpoint), [], Tally())
+    evolution = Evolution(toolbox, state.seed, maximize, int(n_islands), int(migration_interval))
     monitor = Monitor(budget, maximize=maximize, callbacks=callbacks, tally=state.tally)
     monitor.state = state
-    with monitor.watching(verbose):
-        while not monitor.stopped_by:
-            generation = state.tally.generations
-            old = state.islands[0] if state.islands else None
-            rng = np.random.default_rng([state.seed, 0, generation])
-            turn = Turn(generation, rng, old.memory if old else {}, monitor.clock)
-            population, seen = _next_generation(toolbox, old.population if old else None, turn)
-            state.islands = [Island(population, turn.memory)]
-            best = seen.ranking(maximize)[0]
-            monitor.record(
-                seen.members[best], seen.fitness[best], turn.evaluations, **turn.statistics
-            )
+    # Threads meet after every generation. Workers meet only to migrate, unless callbacks watch.
+    stride = migration_interval if scheduler is not None and not callbacks else 1
+    saver = None if checkpoint is None else Checkpoint(checkpoint, evolution, fingerprint)
+    if saver:
+        saver.resume(monitor)
+    if monitor.stopped_by:
+        return monitor.result()
+    with monitor.watching(verbose), _runner(evolution, monitor.clock, n_jobs, scheduler) as run:
+        try:
+            while not monitor.stopped_by:
+                _advance(evolution, run, monitor, stride)
+                if saver and (monitor.stopped_by or saver.due):
+                    saver.save(monitor)
+        except KeyboardInterrupt:
+            monitor.go_back(monitor.state.tally)
+            if saver and saver.quick and monitor.tally.generations:
+                saver.save(monitor)
+            raise
     return monitor.result()
 
 
-def _next_generation(toolbox: Toolbox, old: Scored | None, turn: Turn) -> tuple[Scored, Scored]:
-    """Return the next population, and all the members that were scored on the way."""
-    if old is None:
-        members = toolbox.populate(turn)
+def _fork(state: SearchState) -> SearchState:
+    """A state to go on from that leaves the caller's as it is."""
+    logbook = Logbook()
+    logbook.extend(state.tally.logbook[: state.tally.generations])
+    return replace(state, tally=replace(state.tally, logbook=logbook))
+
+
+def _runner(
+    evolution: Evolution, clock: RunClock, n_jobs: int | None, scheduler: str | None
+) -> AbstractContextManager[Runner]:
+    if scheduler is None:
+        return on_threads(evolution, clock, count_threads(n_jobs))
+    try:
+        from evosearch.cluster import on_cluster
+    except ModuleNotFoundError as error:
+        raise ValueError(
+            f"A scheduler needs Dask: install Graftwood with its [dask] extra ({error})."
+        ) from error
+    return on_cluster(evolution, clock, scheduler)
+
+
+def _advance(evolution: Evolution, run: Runner, monitor: Monitor, stride: int) -> None:
+    """Run up to `stride` generations. The state changes in one step, which Ctrl-C can't split."""
+    state: SearchState = monitor.state
+    start = state.tally.generations
+    stop = start - start % stride + stride if state.islands else start + 1
+    stop = int(min(stop, np.ceil(monitor.budget.generations or stop)))
+    outcomes = run(evolution.legs(state.islands, range(start, stop)))
+    champion = state.champion
+    monitor.tally = copy(state.tally)
+    ran = max(len(outcome.reports) for outcome in outcomes)
+    for offset in range(ran):
+        reports = [each.reports[offset] for each in outcomes if offset < len(each.reports)]
+        champion = _count(monitor, reports, champion)
+        if monitor.stopped_by not in ("", "max_time") and offset + 1 < ran:
+            # Some islands ran past the end. Run them again, to where threads would have stopped.
+            if not monitor.clock.expired:
+                outcomes = run(evolution.legs(state.islands, range(start, start + offset + 1)))
+            break
+    islands = [outcome.island for outcome in outcomes if outcome.island]
+    monitor.state = SearchState(state.seed, islands, monitor.tally, champion)
+    if ran:
+        monitor.announce()
     else:
-        members = toolbox.vary(take(old.members, toolbox.select(old, turn)), turn)
-    children = toolbox.evaluate(members, turn)
-    turn.evaluations += len(members)
-    if old is not None and hasattr(toolbox, "survive"):
-        return toolbox.survive(old, children, turn), children
-    return children, children
+        monitor.stopped_by = "max_time"
+
+
+def _count(monitor: Monitor, reports: list[Report], champion: Any) -> Any:
+    """Enter one generation of all the islands in the tally, and return the champion after it."""
+    fitness = np.array([report.best.fitness[0] for report in reports])
+    winner = reports[Scored(reports, fitness).ranking(monitor.sign < 0)[0]].best
+    value, best = winner.fitness[0], None
+    if monitor.improves(value) or not monitor.tally.generations:
+        champion, best = winner.members, winner.members[0]
+    evaluations = sum(report.evaluations for report in reports)
+    monitor.count(best, value, evaluations, **_mean_statistics(reports))
+    monitor.stopped_by = next((each.stop for each in reports if each.stop), monitor.stopped_by)
+    return champion
+
+
+def _mean_statistics(reports: list[Report]) -> dict[str, float]:
+    if len(reports) == 1:
+        return reports[0].statistics
+    columns: dict[str, list[float]] = {}
+    for report in reports:
+        for name, value in report.statistics.items():
+            columns.setdefault(name, []).append(float(value))
+    return {name: sum(values) / len(values) for name, values in columns.items()}

@@ -33,3 +33,9 @@ class Scored(NamedTuple):
     def ranking(self, maximize: bool = False) -> NDArray[np.intp]:
         """Indices from the best member to the worst, with NaN last."""
         return np.argsort(-self.fitness if maximize else self.fitness, kind="stable")
+
+    def best(self, maximize: bool = False) -> "Scored":
+        """The first of the best members, as a population of one."""
+        cost = -self.fitness if maximize else self.fitness
+        first = cost.argmin(keepdims=True)  # Finds NaN first, if there is any.
+        return self.take(self.ranking(maximize)[:1] if np.isnan(cost[first[0]]) else first)

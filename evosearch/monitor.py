@@ -28,6 +28,16 @@ class Tally:
     logbook: Logbook = field(default_factory=Logbook)
 
 
+class RunClock(Clock):
+    """A clock that can be set forward for a resumed run, or back for compiling done elsewhere."""
+
+    offset = 0.0
+
+    @property
+    def elapsed(self) -> float:
+        return super().elapsed + self.offset
+
+
 class Monitor:
     """Watches one search: `record` each round, and go on until `stopped_by` is set."""
 
@@ -43,7 +53,7 @@ class Monitor:
         self.sign = -1.0 if maximize else 1.0
         self.callbacks = callbacks
         self.tally = tally or Tally()
-        self.clock = Clock(budget.max_time)
+        self.clock = RunClock(budget.max_time)
         self.state: Any = None
         self.stopped_by = self._limit_reached() if self.tally.generations else ""
         self._show: Callable[[float | None, str], None] = lambda share, status: None
@@ -67,6 +77,11 @@ class Monitor:
 
     def record(self, best: Any, value: float, evaluations: int, **statistics: Any) -> None:
         """End a round that scored `evaluations` candidates, of which `best` was the best."""
+        self.count(best, value, evaluations, **statistics)
+        self.announce()
+
+    def count(self, best: Any, value: float, evaluations: int, **statistics: Any) -> None:
+        """The first half of `record`: bring the tally up to date and check the budget."""
         tally = self.tally
         if self.improves(value) or not tally.generations:
             tally.best, tally.value, tally.improved_at = best, float(value), tally.generations
@@ -80,6 +95,10 @@ class Monitor:
         )
         tally.generations += 1
         self.stopped_by = self._limit_reached()
+
+    def announce(self) -> None:
+        """The second half of `record`: call the callbacks and show progress."""
+        tally = self.tally
         for callback in self.callbacks:
             if callback(self.result()):
                 self.stopped_by = self.stopped_by or "callback"
@@ -87,6 +106,13 @@ class Monitor:
         shares.pop("stall", None)
         status = f"round {tally.generations:,}, best {tally.value:.6g}"
         self._show(max(shares.values(), default=None), status)
+
+    def go_back(self, tally: Tally) -> None:
+        """Take up an earlier tally, and drop any later rounds from its logbook."""
+        self.tally = tally
+        while len(tally.logbook) > tally.generations:
+            tally.logbook.pop(len(tally.logbook) - 1)
+        self.stopped_by = self._limit_reached() if tally.generations else ""
 
     def result(self) -> Result:
         tally = self.tally
