@@ -29,6 +29,16 @@ def check_variation(variation: Variation) -> Variation:
     return Variation._make(shares + limits)
 
 
+def check_depths(method: Method, depths: tuple[int, int], variation: Variation) -> tuple[int, int]:
+    """Check how the first trees are to be made, and return their depths within the limit."""
+    if method not in _FULL_IN_TWO:
+        raise ValueError(f"The method must be one of {list(_FULL_IN_TWO)}, not {method!r}.")
+    shallowest, deepest = (min(int(depth), variation.max_depth) for depth in depths)
+    if not 0 <= shallowest <= deepest:
+        raise ValueError(f"depths must be (least, most), from 0 up, not {depths}.")
+    return shallowest, deepest
+
+
 def random_population(
     language: Language,
     count: int,
@@ -38,12 +48,8 @@ def random_population(
     depths: tuple[int, int] = (1, 4),
 ) -> Population:
     """Random trees with depth limits drawn from `depths`. "ramped" is half grow, half full."""
-    if method not in _FULL_IN_TWO:
-        raise ValueError(f"The method must be one of {list(_FULL_IN_TWO)}, not {method!r}.")
     variation = check_variation(variation)
-    shallowest, deepest = (min(int(depth), variation.max_depth) for depth in depths)
-    if not 0 <= shallowest <= deepest:
-        raise ValueError(f"depths must be (least, most), from 0 up, not {depths}.")
+    shallowest, deepest = check_depths(method, depths, variation)
     grammar, seed = language.grammar(rng), draw_seed(rng)
     width = int(bool(language.ephemerals))
     room = _largest_tree(language, deepest, variation)

@@ -3,6 +3,7 @@
 Each writes into `child`, returns the child's size, and never passes the limits.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ from evosearch.jit import step
 from evosearch.streams import Stream, below, normal, uniform
 from gp.language import CONSTANT, Grammar
 
-lean_step = step(_nrt=False)
+lean_step = partial(step, _nrt=False)
 """For steps that allocate nothing. Counting references to arrays would cost more than the work."""
 
-_TRIES = 12
+TRIES = 12
 
 
 class Tree(NamedTuple):
@@ -211,7 +212,7 @@ def mutate_point(bench: Bench, parent: Tree, child: Tree) -> int:
     if arity[old] == 0:
         put_terminal(bench, child, node)
         return size
-    for _ in range(_TRIES):
+    for _ in range(TRIES):
         new = functions[below(bench.stream, len(functions))]
         if new != old and arity[new] == arity[old]:
             child.codes[node] = new
@@ -237,7 +238,7 @@ def vary_tree(bench: Bench, parent: Tree, mate: Tree, child: Tree) -> int:
     rates = bench.variation
     mutations = rates.subtree + rates.point
     draw = uniform(bench.stream) - rates.crossover
-    for _ in range(_TRIES):
+    for _ in range(TRIES):
         if draw < 0:
             size = cross(bench, parent, mate, child)
         elif draw < rates.subtree:

@@ -1,0 +1,1 @@
+"""Trees over real numbers: the primitives, and the compiled evaluator."""

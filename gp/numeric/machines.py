@@ -1,0 +1,106 @@
+"""Setting up a `Machine` for a language, with a way back into Python for users' functions."""
+
+import ctypes
+import inspect
+import numbers
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gp.language import Language
+from gp.numeric.loops import Rule
+from gp.numeric.primitives import OPCODES, Function, built_in_for, custom_function
+from gp.numeric.tape import BLOCK, FIRST_CUSTOM, ONES
+
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double), ctypes.c_int64)
+
+
+def new_memory(size: int, dtype: DTypeLike) -> NDArray[np.floating]:
+    """Zeroed memory that starts on a cache line, with its row of ones."""
+    raw = np.zeros(size + 16, dtype)
+    memory = raw[-raw.ctypes.data % 64 // raw.itemsize :][:size]
+    memory[ONES : ONES + BLOCK] = 1
+    return memory
+
+
+def primitive_meanings(language: Language) -> tuple[NDArray[np.int32], dict[int, Function]]:
+    """An array with each primitive's opcode, and the functions among them that have no kernel."""
+    meaning = np.full(len(language.nodes), ONES, np.int32)
+    custom = {}
+    for code in range(1, language.first_argument):
+        node = language.nodes[code]
+        if (function := language.pset.context.get(node.name)) is None:
+            raise ValueError(f"{node.name} has no function in the primitive set.")
+        if (known := built_in_for(function)) and known.arity == node.arity:
+            meaning[code] = OPCODES[known.name]
+            continue
+        if not isinstance(function, Function):
+            # A function from a plain DEAP set may branch on its arguments, so it gets them singly.
+            function = custom_function(node.name, node.arity, np.vectorize(function, [float]))
+        meaning[code] = FIRST_CUSTOM + code
+        custom[FIRST_CUSTOM + code] = function
+    return meaning, custom
+
+
+def terminal_value(language: Language, code: int) -> float:
+    """The number that a fixed terminal, such as 1 or pi, stands for."""
+    value = language.nodes[code].value
+    value = language.pset.context[value] if isinstance(value, str) else value
+    if not isinstance(value, numbers.Real):
+        raise ValueError(f"The terminal {language.nodes[code].name!r} is not a number.")
+    return float(value)
+
+
+class Callback:
+    """Applies rules with NumPy when a kernel asks, just as the compiled loops would.
+
+    `rules` maps a kind of rule and an opcode to the rule and how many plain numbers it takes last.
+    """
+
+    def __init__(
+        self, memory: NDArray[np.floating], rules: Mapping[tuple[int, int], tuple[Rule, int]]
+    ) -> None:
+        self._errors: list[BaseException] = []
+        self._function = _SIGNATURE(_guarded(_applier(memory, rules), self._errors))
+        self.address = ctypes.cast(self._function, ctypes.c_void_p).value or 0
+
+    @contextmanager
+    def raising(self) -> Iterator[None]:
+        """Raise afterwards what a rule raised, which could not pass through the kernel."""
+        with np.errstate(all="ignore"):
+            yield
+        if self._errors:
+            raise self._errors.pop()
+
+
+def _guarded(apply: Callable[..., float], errors: list[BaseException]) -> Callable[..., float]:
+    def guarded(arguments: Any, count: int) -> float:
+        try:
+            return np.nan if errors else apply(*arguments[:count])
+        except BaseException as error:
+            errors.append(error)
+            return np.nan
+
+    return guarded
+
+
+def _applier(
+    memory: NDArray[np.floating], rules: Mapping[tuple[int, int], tuple[Rule, int]]
+) -> Callable[..., float]:
+    n_inputs = {key: len(inspect.signature(rule).parameters) for key, (rule, _) in rules.items()}
+
+    def apply(kind: float, op: float, length: float, *arguments: float) -> float:
+        key = int(kind), int(op)
+        rule, n_numbers = rules[key]
+        n_rows, n_outputs = len(arguments) - n_numbers, len(arguments) - n_inputs[key]
+        rows: Sequence[Any] = [memory[int(at) : int(at + length)] for at in arguments[:n_rows]]
+        results = rule(*rows[n_outputs:], *arguments[n_rows:])
+        results = results if isinstance(results, tuple) else (results,)
+        for row, result in zip(rows[:n_outputs], results, strict=False):
+            row[:] = result
+        return float(np.sum(results[n_outputs:]))
+
+    return apply
