@@ -8,20 +8,18 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from deap import gp as deap
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
 
 from evosearch.seeds import seeded_global_random
-from gp.breeding import Method, check_variation
-from gp.operators import Variation
+from gp.breeding import Method, check_depths, check_variation
+from gp.operators import TRIES, Variation
 from gp.typed import TreeGrower, is_typed
 
 Operator = Callable[..., Any]
-
-TRIES = 12
 
 
 class Operators(NamedTuple):
@@ -97,16 +95,6 @@ def breed_trees(
             PrimitiveTree(next((t for t in attempts(a, b) if _fits(t, variation)), a))
             for a, b in zip(parents, [*parents[1:], *parents[:1]], strict=True)
         ]
-
-
-def check_depths(method: Method, depths: tuple[int, int], variation: Variation) -> tuple[int, int]:
-    """Check how random trees are to be made, and return their depths within the limit."""
-    if method not in get_args(Method):
-        raise ValueError(f"The method must be one of {get_args(Method)}, not {method!r}.")
-    shallowest, deepest = (min(int(depth), variation.max_depth) for depth in depths)
-    if not 0 <= shallowest <= deepest:
-        raise ValueError(f"depths must be (least, most), from 0 up, not {depths}.")
-    return shallowest, deepest
 
 
 def _fits(tree: PrimitiveTree, limits: Variation) -> bool:

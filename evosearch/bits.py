@@ -1,0 +1,12 @@
+"""Counting bits in kernels."""
+
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+
+@intrinsic
+def popcount(context: Any, word: Any) -> Any:
+    """The number of ones in a 64-bit word, as one machine instruction."""
+    return types.int64(types.uint64), lambda _, builder, __, words: builder.ctpop(words[0])
