@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -146,8 +146,15 @@ def on_threads(evolution: Evolution, clock: Clock, threads: int) -> Iterator[Run
         yield lambda legs: list(map(run, legs))
         return
     pool = ThreadPoolExecutor(threads, thread_name_prefix="island")
+
+    def run_all(legs: list[Leg]) -> list[Outcome]:
+        futures = [pool.submit(run, leg) for leg in legs]
+        while wait(futures, timeout=0.1).not_done:  # On Windows, Ctrl-C can't break into a wait.
+            pass
+        return [future.result() for future in futures]
+
     try:
-        yield lambda legs: list(pool.map(run, legs))
+        yield run_all
     except BaseException:
         clock.max_time = 0  # Asks the steps still running to end. Nothing waits for them.
         raise
