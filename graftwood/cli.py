@@ -1,6 +1,8 @@
 """The `graftwood` program: its table of commands, and how it ends when something goes wrong."""
 
+import io
 import logging
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,12 +14,17 @@ from graftwood.commands.console import say
 
 # Each name is a function in the module of the same name in graftwood/commands/.
 COMMANDS: list[str] = [
-    # one a line
+    "fit",
+    "predict",
+    "show",
+    "compare",
 ]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 if it worked, 1 on bad input, 2 on bad usage, 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Results keep every character, in any locale.
     try:
         with _notices_on_standard_error():
             _program()(arguments, prog_name="graftwood")

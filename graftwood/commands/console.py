@@ -1,6 +1,9 @@
-"""Remarks go to standard error, so that standard output holds results alone."""
+"""Results go to standard output, and remarks to standard error."""
 
 import sys
+from collections.abc import Sequence
+
+from graftwood.words import printable
 
 
 def say(text: str) -> None:
@@ -8,6 +11,18 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it can't steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+def print_lines(text: str) -> None:
+    """Print a result that has users' text in it."""
+    print("\n".join(map(printable, text.rstrip("\n").split("\n"))), flush=True)
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
+    """Rows as lines with their cells in columns, set left unless their place is in `right`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(width) if place in right else cell.ljust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]

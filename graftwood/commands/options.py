@@ -8,12 +8,15 @@ from typing import Annotated, Any
 
 import typer
 
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 MaxTime = Annotated[
     float | None, typer.Option("--max-time", metavar="SECONDS", help="Stop searching by then.")
 ]
-Seed = Annotated[
-    int | None, typer.Option("--seed", min=0, metavar="N", help="Makes the search repeatable.")
+Generations = Annotated[
+    int | None, typer.Option("--generations", min=1, metavar="N", help="Stop after so many.")
 ]
+SEED = typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Fixes the random choices.")
+Seed = Annotated[int | None, SEED]
 Jobs = Annotated[int, typer.Option("--jobs", metavar="N", help="Threads; -1 uses every core.")]
 Islands = Annotated[
     int, typer.Option("--islands", min=1, metavar="N", help="Populations that trade migrants.")

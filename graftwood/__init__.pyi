@@ -1,0 +1,10 @@
+from .comparison import compare as compare
+from .model_files import load as load
+from .model_files import save as save
+from .plots import plot_front as plot_front
+from .plots import plot_predictions as plot_predictions
+from .plots import plot_progress as plot_progress
+from .report import write_report as write_report
+from .tables.hints import Hints as Hints
+from .tables.training import Table as Table
+from .tables.training import read_table as read_table

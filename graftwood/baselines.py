@@ -1,0 +1,95 @@
+"""The scikit-learn models that ours are compared with."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from evosearch.learning.columns import as_categories, as_numbers, is_categorical
+
+_CANDIDATES, _INNER_FOLDS, _MOST_INDICATORS = 12, 3, 100
+
+
+def encode(X: Any, train: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Indicators for the training rows' categories, and numbers scaled to survive float32."""
+    frame = pd.DataFrame(X)
+    columns = [frame.iloc[:, place] for place in range(frame.shape[1])]
+    categorical = np.array([is_categorical(column) for column in columns])
+    matrix = np.column_stack(
+        [
+            as_categories(column).codes if is_category else as_numbers(column, str(column.name))
+            for column, is_category in zip(columns, categorical, strict=True)
+        ]
+    )
+    matrix[:, np.isnan(matrix[train]).all(axis=0)] = 0
+    indicators = OneHotEncoder(
+        handle_unknown="infrequent_if_exist", max_categories=_MOST_INDICATORS, sparse_output=False
+    )
+    encoder = make_column_transformer((StandardScaler(), ~categorical), (indicators, categorical))
+    return encoder.fit(matrix[train]).transform(matrix).clip(-1e30, 1e30).astype(np.float32)
+
+
+def folds_for(y: NDArray[Any], classes: bool, folds: int, seed: int) -> list[tuple[Any, Any]]:
+    """Shuffled folds, stratified if some class has a row for each."""
+    stratified = classes and pd.Series(y).value_counts().max() >= folds
+    splitter = (StratifiedKFold if stratified else KFold)(folds, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore"):  # A rare class is in only some of the folds.
+        return list(splitter.split(y, y))
+
+
+def default_tree(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> Any:
+    return _tree(classes, seed).fit(X, y)
+
+
+def pruned_tree(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> Any:
+    """Cross-validation chooses the cost-complexity penalty, or for numbers the count of leaves."""
+    tree = _tree(classes, seed)
+    if len(y) < 2 * _INNER_FOLDS:
+        return tree.fit(X, y)
+    # Simplest first, since the first of equal scores wins.
+    if classes:
+        alphas = np.unique(tree.cost_complexity_pruning_path(X, y).ccp_alphas.clip(0))
+        places = np.geomspace(1, len(alphas), _CANDIDATES).round().astype(int)
+        grid = {
+            "ccp_alpha": alphas[-np.unique(places)] if len(alphas) > _CANDIDATES else alphas[::-1]
+        }
+    else:
+        leaves = np.geomspace(2, np.clip(len(y) // 4, 2, 2000), _CANDIDATES)
+        grid = {"max_leaf_nodes": np.unique(leaves.round().astype(int))}
+    scoring = "accuracy" if classes else "neg_mean_squared_error"
+    search = GridSearchCV(tree, grid, scoring=scoring, cv=folds_for(y, classes, _INNER_FOLDS, seed))
+    return search.fit(X, y).best_estimator_
+
+
+def boosting(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> Any:
+    if not classes:
+        return HistGradientBoostingRegressor(random_state=seed).fit(X, y)
+    # Early stopping makes a stratified split, which a class of one row forbids.
+    stopping = "auto" if pd.Series(y).value_counts().min() > 1 else False
+    return HistGradientBoostingClassifier(early_stopping=stopping, random_state=seed).fit(X, y)
+
+
+BASELINES: dict[str, Callable[..., Any]] = {
+    "pruned tree": pruned_tree,
+    "default tree": default_tree,
+    "gradient boosting": boosting,
+}
+
+
+def tree_size(model: Any, unit: str) -> float:
+    """A tree's conditions or nodes. Boosting, which nobody reads, has no size."""
+    if not hasattr(model, "tree_"):
+        return np.nan
+    return model.get_n_leaves() - 1 if unit == "conditions" else model.tree_.node_count
+
+
+def _tree(classes: bool, seed: int) -> Any:
+    return (DecisionTreeClassifier if classes else DecisionTreeRegressor)(random_state=seed)

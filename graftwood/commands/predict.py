@@ -1,0 +1,48 @@
+"""`graftwood predict`: a saved model's predictions for a table's rows."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graftwood.commands.console import say
+from graftwood.commands.options import ModelFile, Quiet
+from graftwood.commands.outputs import check_outputs, file_or_standard_output
+from graftwood.commands.table_options import TableFile, takes_hints
+from graftwood.tables.hints import Hints
+
+
+@takes_hints("category", "keep", "ignore")
+def predict(
+    model_file: ModelFile,
+    table: TableFile,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write the CSV to this file.")
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column for each class.")
+    ] = False,
+    with_input: Annotated[
+        bool, typer.Option("--with-input", help="Start each row with the table's own cells.")
+    ] = False,
+    quiet: Quiet = False,
+    *,
+    hints: Hints,
+) -> None:
+    """Predict each row of a table, as CSV.
+
+    Columns are matched by name and read as they were for the fit. A table of any length is read
+    a block at a time.
+    """
+    from graftwood.model_files import load_with_schema
+
+    check_outputs([out], [model_file, Path(table)])
+    model, schema = load_with_schema(model_file)
+
+    from graftwood.predictions import Predictor
+
+    predictor = Predictor(model, schema, probabilities, with_input)
+    with file_or_standard_output(out) as file:
+        remarks = predictor.write(table, hints, file)
+    for remark in [] if quiet else remarks:
+        say(remark)

@@ -1,0 +1,154 @@
+"""Model files: versioned JSON, written whole or not at all, and read without running code."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from evosearch.files import atomic_write
+from graftwood.tables.schema import Schema
+
+if TYPE_CHECKING:  # A bad file is refused before scikit-learn has taken a second to load.
+    from evosearch.learning.model import Functions, ReadableModel
+
+FORMAT, VERSION = "graftwood-model", 1
+MAX_BYTES, MAX_NESTING = 16_000_000, 32
+
+_PACKAGE_OF = {
+    "GabilClassifier": "gabil",
+    "SymbolicClassifier": "gp",
+    "SymbolicRegressor": "gp",
+    "SymbolicTransformer": "gp",
+}
+_LOGBOOK_RECORDS = 100
+_OF_ONE_MACHINE = ("checkpoint", "scheduler")
+
+
+@dataclass
+class _Stamp:
+    format: str
+    version: int
+
+
+@dataclass
+class _Contents:
+    estimator: str
+    fitted: dict[str, Any]
+    table: Schema | None = None
+    checksum: str | None = None
+
+
+def save(
+    model: "ReadableModel", path: str | os.PathLike[str], schema: Schema | None = None
+) -> None:
+    """Write a fitted model as JSON. If that fails, a file already at `path` is untouched.
+
+    Args:
+        model: A fitted Graftwood estimator. Custom functions are stored by name.
+        path: Where to write.
+        schema: The `schema` of the `Table` that the model learned from, if any.
+    """
+    name = type(model).__name__
+    if name not in _PACKAGE_OF:
+        raise ValueError(f"Only {', '.join(_PACKAGE_OF)} can be saved, not {name}.")
+    fitted = model.to_dict()
+    fitted["parameters"] = _portable(fitted["parameters"])
+    fitted["logbook"] = _thinned(fitted["logbook"])
+    if schema and [column.name for column in schema.columns] != fitted["column_names"]:
+        raise ValueError("The schema's columns are not those that the model learned from.")
+    contents = {"estimator": name, "fitted": fitted, "table": msgspec.to_builtins(schema)}
+    stamped = {"format": FORMAT, "version": VERSION, "checksum": _checksum(contents), **contents}
+    data = msgspec.json.encode(stamped) + b"\n"
+    _check_limits(data, "The model")
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def load(path: str | os.PathLike[str], functions: "Functions" = ()) -> "ReadableModel":
+    """Read a model that `save` or `graftwood fit` wrote. Nothing in the file is run.
+
+    Args:
+        path: The model file.
+        functions: The custom functions that the model uses, which the file only names.
+
+    Raises:
+        ValueError: If the file is damaged, too large or from a newer release.
+    """
+    return load_with_schema(path, functions)[0]
+
+
+def load_with_schema(
+    path: str | os.PathLike[str], functions: "Functions" = ()
+) -> tuple["ReadableModel", Schema | None]:
+    with Path(path).open("rb") as file:
+        data = file.read(MAX_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
+    _check_limits(data, str(path))
+    _check_stamp(data, str(path))
+    try:
+        contents = _decode(data)
+        estimator = getattr(import_module(_PACKAGE_OF[contents.estimator]), contents.estimator)
+        model = estimator.from_dict(contents.fitted, functions)
+    except ValueError as error:
+        raise ValueError(f"{path} can't be loaded: {error}") from None
+    return model.set_params(**_portable(model.get_params(deep=False))), contents.table
+
+
+def _decode(data: bytes) -> _Contents:
+    contents = msgspec.json.decode(data, type=_Contents)
+    if contents.estimator not in _PACKAGE_OF:
+        raise ValueError(f"No estimator is called {contents.estimator[:40]!r}.")
+    if contents.checksum not in (None, _checksum(msgspec.json.decode(data))):
+        raise ValueError("It is damaged or was edited, since its checksum doesn't match.")
+    table = contents.table
+    if table and [column.name for column in table.columns] != contents.fitted.get("column_names"):
+        raise ValueError("Its table's columns are not its model's.")
+    return contents
+
+
+def _check_stamp(data: bytes, name: str) -> None:
+    try:
+        stamp = msgspec.json.decode(data, type=_Stamp)
+    except ValueError as error:
+        raise ValueError(f"{name} is damaged or is not a Graftwood model: {error}") from None
+    if stamp.format != FORMAT or stamp.version < 1:
+        raise ValueError(f"{name} is not a Graftwood model.")
+    if stamp.version > VERSION:
+        raise ValueError(
+            f"{name} has format version {stamp.version}, newer than this release's {VERSION}. "
+            "Upgrade Graftwood to open it."
+        )
+
+
+def _check_limits(data: bytes, name: str) -> None:
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"{name} is over the model file's size limit of {MAX_BYTES // 10**6} MB.")
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped, np.uint8)
+    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    steps = np.zeros(256, np.int8)
+    steps[list(b"[{")], steps[list(b"]}")] = 1, -1
+    if steps[marks].cumsum(dtype=np.int32).max(initial=0) > MAX_NESTING:
+        raise ValueError(f"{name} is nested deeper than the limit of {MAX_NESTING} levels.")
+
+
+def _checksum(contents: dict[str, Any]) -> str:
+    """Of the values alone, so that a file may be indented or have its keys sorted."""
+    parts = msgspec.json.encode([contents.get(key) for key in ("estimator", "fitted", "table")])
+    canonical = json.dumps(json.loads(parts, parse_int=float), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _portable(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Without the path and the address, which a refit would write to and connect to."""
+    return {name: None if name in _OF_ONE_MACHINE else v for name, v in parameters.items()}
+
+
+def _thinned(records: list[Any]) -> list[Any]:
+    places = np.linspace(0, len(records) - 1, min(len(records), _LOGBOOK_RECORDS))
+    return [records[round(place)] for place in places]

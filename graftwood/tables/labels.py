@@ -1,0 +1,106 @@
+"""Categories as people type them: "Yes", "yes " and "YES" are one, and "NA" may be a region."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evosearch.learning.columns import Category
+from graftwood.tables.hints import Hints
+from graftwood.tables.missing import ALWAYS_MISSING, MISSING_OR_CATEGORY
+from graftwood.tables.sheet import Cells
+from graftwood.words import count, fold, quote, tidy
+
+_INITIALS = {"y", "n", "t", "f", "m", "no", "ok"}
+_WORDS = {"yes", "no", "true", "false", "male", "female"}
+
+
+class Labels(NamedTuple):
+    """A column's categories, and remarks on the choices made in reading them."""
+
+    values: pd.Categorical
+    remarks: list[str]
+
+
+def learn_labels(cells: Cells, hints: Hints, gap_words: set[str], *, verbatim: bool) -> Labels:
+    """Find a column's categories. `gap_words` mark missing values among the table's numbers."""
+    texts, codes = cells.distinct()
+    spellings = list(map(tidy, texts.to_pylist()))
+    rows: Counter[str] = Counter()
+    for spelling, number in zip(spellings, np.bincount(codes).tolist(), strict=True):
+        rows[spelling] += number
+    gaps = {"", *map(fold, hints.missing)} | (set() if verbatim else ALWAYS_MISSING)
+    remarks = [] if verbatim else _judge_doubtful_words(rows, gaps, gap_words)
+    rows = Counter({spelling: n for spelling, n in rows.items() if fold(spelling) not in gaps})
+    label_of = _commonest_spellings(rows)
+    if verbatim or _case_matters(rows, label_of):
+        label_of = {spelling: spelling for spelling in rows}
+    if merged := [spelling for spelling, label in label_of.items() if spelling != label]:
+        example = f"{quote(merged[0])} as {quote(label_of[merged[0]])}"
+        remarks.append(f"read {count(len(merged), 'other spelling')}, such as {example}")
+    categories = sorted(set(label_of.values()))
+    place = {label: code for code, label in enumerate(categories)}
+    recoded = np.array([place[label_of[s]] if s in label_of else -1 for s in spellings])
+    return Labels(pd.Categorical.from_codes(recoded[codes], categories), remarks)
+
+
+def _judge_doubtful_words(rows: Counter[str], gaps: set[str], gap_words: set[str]) -> list[str]:
+    """Decide whether "NA" and "null" are categories. If they aren't, add them to `gaps`."""
+    doubtful = [spelling for spelling in rows if fold(spelling) in MISSING_OR_CATEGORY]
+    if not doubtful:
+        return []
+    others = [s for s in rows if fold(s) not in gaps and s not in doubtful]
+    has_other_gaps = len(others) + len(doubtful) < len(rows)
+    remarks = []
+    for word in doubtful:
+        among_codes = any(re.fullmatch("[A-Z]{2,5}", s) and s.lower() not in _WORDS for s in others)
+        out_of_style = word.isupper() and all(s.islower() or s.lower() in _WORDS for s in others)
+        is_gap = fold(word) in gap_words or (out_of_style and not has_other_gaps)
+        if word != "Na" and is_gap and not (fold(word) == "na" and among_codes):
+            gaps.add(fold(word))
+            remarks.append(f"{quote(word)} is missing (--category keeps it)")
+        else:
+            remarks.append(f"{quote(word)} is a category (unless you pass --missing {word})")
+    return remarks
+
+
+def _commonest_spellings(rows: Counter[str]) -> dict[str, str]:
+    label_of_key: dict[str, str] = {}
+    ranked = sorted(rows, key=lambda spelling: (-rows[spelling], spelling.swapcase()))
+    return {spelling: label_of_key.setdefault(fold(spelling), spelling) for spelling in ranked}
+
+
+def _case_matters(rows: Counter[str], label_of: dict[str, str]) -> bool:
+    """In short codes such as AA, Aa and aa, a case that varies this often is no slip."""
+    short = all(len(s) <= 2 and s.isalpha() for s in rows) and set(map(fold, rows)) - _INITIALS
+    return bool(short) and 4 * sum(n for s, n in rows.items() if label_of[s] != s) > rows.total()
+
+
+class LabelMatcher:
+    """Spells new cells as a model's categories are spelled. Any other label stays as it is."""
+
+    def __init__(self, categories: list[Category], hints: Hints) -> None:
+        self.gaps = ALWAYS_MISSING | MISSING_OR_CATEGORY | set(map(fold, hints.missing))
+        self.exact = {tidy(str(category)): category for category in categories}
+        keys = Counter(map(fold, self.exact))
+        self.loose = {fold(s): label for s, label in self.exact.items() if keys[fold(s)] == 1}
+        self.unseen: dict[str, None] = {}
+
+    def read(self, cells: Cells) -> pd.Categorical:
+        texts, codes = cells.distinct()
+        labels = np.array([self._label(tidy(text)) for text in texts.to_pylist()], object)
+        recoded, categories = pd.factorize(labels)
+        return pd.Categorical.from_codes(recoded[codes], categories)
+
+    def _label(self, spelling: str) -> Category | None:
+        if spelling in self.exact:
+            return self.exact[spelling]
+        if (key := fold(spelling)) in self.loose:
+            return self.loose[key]
+        if key in self.gaps:
+            return None
+        if len(self.unseen) < 4:
+            self.unseen[spelling] = None
+        return spelling

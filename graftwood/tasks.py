@@ -1,0 +1,96 @@
+"""What a target asks for, formulas or rules, and how a model of it is scored."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_classifier
+from sklearn.metrics import r2_score
+
+import gabil
+import gp
+from evosearch.learning.columns import is_categorical
+from evosearch.learning.model import ReadableModel
+from graftwood.words import count, quote
+
+MOST_NUMBERED_CLASSES = 10
+
+
+def holds_classes(y: pd.Series) -> bool:
+    """Text and Booleans do. So do a few whole numbers, each seen five times on average."""
+    if is_categorical(y) or y.dtype.kind == "b":
+        return True
+    found = y.unique()
+    few = 1 < len(found) <= max(2, min(MOST_NUMBERED_CLASSES, len(y) // 5))
+    return few and bool((found % 1 == 0).all())
+
+
+def choose_model(y: pd.Series, kind: str = "auto") -> ReadableModel:
+    """A default estimator of a kind: "formula", "rules", "classifier", or "auto" to suit `y`."""
+    if kind == "auto":
+        kind = "rules" if holds_classes(y) else "formula"
+    if kind == "formula":
+        if is_categorical(y):
+            raise ValueError(
+                f"The target {quote(y.name)} holds classes, but a formula needs numbers. "
+                "Pass --model rules or --model classifier."
+            )
+        return gp.SymbolicRegressor()
+    return gabil.GabilClassifier() if kind == "rules" else gp.SymbolicClassifier()
+
+
+def as_target(y: pd.Series, model: ReadableModel) -> pd.Series:
+    """`y` as the model takes it. For a classifier, 3.0 is 3, and 0.5 is a label."""
+    if y.dtype.kind != "f" or not is_classifier(model):
+        return y.astype(object) if is_categorical(y) else y
+    if y.nunique() > max(100, len(y) // 2):
+        raise ValueError(
+            f"The target {quote(y.name)} has {y.nunique():,} different numbers, "
+            "too many to be classes. Pass --model formula."
+        )
+    whole = (y % 1 == 0).all() and y.abs().max() < 2**53
+    return y.astype(np.int64) if whole else y.map("{:.15g}".format).astype(object)
+
+
+def hold_back(y: pd.Series, share: float, classes: bool, seed: int) -> NDArray[np.bool_]:
+    """Mark a random share of the rows, or of each class. Every class keeps a row to learn from."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    shuffled = y.iloc[order]
+    groups = shuffled.groupby(shuffled.to_numpy() if classes else np.zeros(len(y)), sort=False)
+    sizes = groups.transform("size")
+    held = np.empty(len(y), bool)
+    held[order] = groups.cumcount() < np.minimum(np.round(share * sizes), sizes - 1)
+    return held
+
+
+def scores(model: Any, X: Any, y: ArrayLike) -> dict[str, float]:
+    """Accuracy, or R², RMSE and MAE. The first is the headline."""
+    actual, predicted = np.asarray(y), model.predict(X)
+    if is_classifier(model):
+        return {"accuracy": float(np.mean(actual == predicted))}
+    actual = actual.astype(float).reshape(predicted.shape)
+    if (undefined := ~np.isfinite(predicted)).any():
+        rows = count(undefined.sum(), "row")
+        warnings.warn(f"The formula has no value for {rows}, scored as the mean.", stacklevel=2)
+        predicted = np.where(undefined, actual.mean(axis=0), predicted)
+    errors = predicted - actual
+    return {
+        "R²": float(r2_score(actual, predicted)) if len(actual) > 1 else np.nan,
+        "RMSE": float(np.sqrt(np.mean(errors**2))),
+        "MAE": float(np.mean(np.abs(errors))),
+    }
+
+
+def show_score(name: str, value: float) -> str:
+    if name == "accuracy":
+        return (
+            f"{value:.1%}" if value < 0.999 or value == 1 else f"{np.floor(value * 1e4) / 1e4:.2%}"
+        )
+    return f"{value:.4f}" if name == "R²" and value > -100 else f"{value:.4g}"
+
+
+def size_unit(model: Any) -> str:
+    """What the model's `size_` counts."""
+    return "conditions" if hasattr(model, "rules_") else "nodes"
