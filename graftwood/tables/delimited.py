@@ -108,7 +108,7 @@ class _Splitter:
                 pyarrow.csv.ReadOptions(
                     column_names=names, use_threads=False, block_size=len(data) + 1
                 ),
-                pyarrow.csv.ParseOptions(self.separator, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid:

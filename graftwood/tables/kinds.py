@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from graftwood.tables.dates import read_dates
 from graftwood.tables.hints import Hints
 from graftwood.tables.numbers import read_numbers
-from graftwood.tables.sheet import Cells
+from graftwood.tables.sheet import Cells, matches
 from graftwood.tables.values import Floats, Values
 from graftwood.words import count
 
@@ -19,7 +19,10 @@ Kind = Literal["number", "date"]
 READERS: dict[Kind, Callable[[Cells, Hints], Values]] = {"number": read_numbers, "date": read_dates}
 
 _FEW = 12
-_SAMPLE = 100
+_ROUGHLY = {
+    "number": r"^\W*([A-Z]{1,2}[^\w\s-]\W*)?[\d０-９][^:]*$",
+    "date": r"\d[-/.] ?\d+[-/.] ?\d|\b\d{4}\b|(?i:[a-z]{3})[ -]\d\d",
+}
 _IDENTIFIER = re.compile(
     r"(?i:^(column \d+|unnamed.*|#|_*index(_level.*)?|idx|row ?(num\w*|name)?|serial|key)$"
     r"|(^|[\W_])(id|uuid|guid|identifier|no|nr)\W*$|^id[\W_])|[a-z]I[dD]$"
@@ -44,13 +47,12 @@ def measure(cells: Cells, hints: Hints) -> Measured | None:
     if pa.types.is_timestamp(cells.array.type) or pa.types.is_date(cells.array.type):
         return Measured("date", read_dates(cells, hints))
     for kind, read in READERS.items():
-        # A sample spares a long column of text from being read whole in each way.
-        if len(cells.lines) > 200 * _SAMPLE and _holds_only_words(read(_sample(cells), hints)):
+        if not _may_hold(cells, kind):
             continue
         values = read(cells, hints)
         if not values.unread.any():
             return Measured(kind, values)
-        if _has_strays(cells, values):
+        if _has_strays(cells, values, kind):
             advice = " If these are categories, name the column in --category."
             raise stray_error(cells, values, kind, advice)
     return None
@@ -66,22 +68,20 @@ def stray_error(cells: Cells, values: Values, kind: str, advice: str = "") -> Va
     )
 
 
-def _sample(cells: Cells) -> Cells:
-    rows = np.arange(0, len(cells.lines), len(cells.lines) // _SAMPLE)
-    picked = pa.chunked_array([[cells.array[row] for row in rows]], cells.array.type)
-    return cells._replace(array=picked, lines=cells.lines[rows])
+def _may_hold(cells: Cells, kind: Kind) -> bool:
+    """A quick look, which spares most columns from being read in every way."""
+    if pa.types.is_floating(cells.array.type):
+        return True
+    start = cells._replace(array=cells.array[:100])
+    return any(matches(part.text(), _ROUGHLY[kind]).any() for part in (start, cells))
 
 
-def _holds_only_words(values: Values) -> bool:
-    return bool(values.unread.sum() > _FEW and np.isnan(values.any_reading).all())
-
-
-def _has_strays(cells: Cells, values: Values) -> bool:
+def _has_strays(cells: Cells, values: Values, kind: Kind) -> bool:
     """Whether the cells not read are slips among values, and not categories in their own right."""
     read = values.any_reading[np.isfinite(values.any_reading) & ~values.unread]
     different = len(np.unique(read))
     words = pc.value_counts(cells.text().filter(values.unread)).field(1).to_numpy()
-    whole = bool((read % 1 == 0).all())
+    whole = kind == "number" and bool((read % 1 == 0).all())
     share = words.sum() / (words.sum() + len(read))
     if different + len(words) <= _FEW and whole and words.mean() >= 3 and share >= 0.1:
         return False  # Levels: 2, 3, 4, "5more"

@@ -14,7 +14,7 @@ from graftwood.tables.sheet import Cells
 from graftwood.words import count, fold, quote, tidy
 
 _INITIALS = {"y", "n", "t", "f", "m", "no", "ok"}
-_WORDS = {"yes", "no", "true", "false", "male", "female"}
+_WORDS = {"y", "n", "yes", "no", "true", "false", "male", "female"}
 
 
 class Labels(NamedTuple):

@@ -7,11 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graftwood.tables.hints import Hints
+from graftwood.tables.missing import NOT_A_VALUE
 from graftwood.tables.sheet import Cells, as_numpy, matches
 from graftwood.tables.values import Floats, Values
+from graftwood.words import fold
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc})"
-_UNIT = r"(?:[%‰°\p{Sc}\pL][\pL°/]{0,7}[23]?)"
+_CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-₿])"
+_UNIT = "(?:[%‰°$£¥₠-₿a-zA-ZμΩ][a-zA-Z°/μΩłč]{0,7}[23]?)"
 _PARTS = (
     rf"^(?P<sign>[-+(]?)(?P<before>{_CURRENCY}?) ?(?P<inner_sign>[-(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)"
@@ -34,13 +36,16 @@ def read_numbers(cells: Cells, hints: Hints) -> Values:
 
 
 def _bare(cells: Cells, hints: Hints) -> Values | None:
-    """The quick way, for a column of nothing but digits, one decimal mark and empty cells."""
+    """The quick way, for a column of nothing but digits, one decimal mark and plain gaps."""
     if any(re.search(r"\d", word) for word in hints.missing):
         return None
     text = cells.text()
     probe = text[:_PROBE].to_pylist()
+    markers = {cell for cell in probe if fold(cell) in NOT_A_VALUE}
+    probe = [cell for cell in probe if cell not in markers]
     if not all(re.fullmatch(r"[-+\d.,eE]*", cell) for cell in probe):
         return None
+    present = pc.invert(pc.is_in(text, pa.array(["", *markers])))
     mark = hints.decimal or ("," if "," in "".join(probe) else ".")
     shown = any(mark in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in probe)
     if (mark == "," or not shown) and pc.any(pc.match_substring(text, ".")).as_py():
@@ -50,9 +55,11 @@ def _bare(cells: Cells, hints: Hints) -> Values | None:
             return None
         text = pc.replace_substring(text, ",", ".")
     try:
-        return Values.certain(_floats(text, pc.not_equal(text, "")), mark if shown else "")
+        values = Values.certain(_floats(text, present), mark if shown else "")
     except pa.ArrowInvalid:
         return None
+    values.markers = set(map(fold, markers))
+    return values
 
 
 def _written_out(cells: Cells, hints: Hints) -> Values:
@@ -65,8 +72,10 @@ def _written_out(cells: Cells, hints: Hints) -> Values:
     sign, before, inner_sign, digits, after, end = (
         part.cast(pa.string()).fill_null("") for part in parts.flatten()
     )
-    signs = pc.index_in(pc.binary_join_element_wise(sign, inner_sign, end, ""), pa.array(_SIGNS))
-    factor = as_numpy(pa.array(_SIGNS.values()).take(signs))
+    signs = pc.index_in(
+        pc.binary_join_element_wise(sign, inner_sign, end, ""), pa.array(list(_SIGNS))
+    )
+    factor = as_numpy(pa.array(list(_SIGNS.values())).take(signs))
     units = pc.binary_join_element_wise(before, after, "")
     unit = _commonest(units.filter(parts.is_valid()))
     # A bare number among amounts of money is money too, but 5 among percentages is unclear.

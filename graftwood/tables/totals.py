@@ -11,6 +11,7 @@ from graftwood.tables.sheet import Block, Cells, Sheet
 _LABEL = re.compile(
     r"(?i)\W*(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|合计|合計)\W*"
 )
+_AMOUNT = re.compile(r"\W*[\d.,' ]*[1-9][\d.,'\s]*\D{0,8}")
 
 
 def ends_with_totals(sheet: Sheet, block: Block, hints: Hints) -> bool:
@@ -18,8 +19,8 @@ def ends_with_totals(sheet: Sheet, block: Block, hints: Hints) -> bool:
     if len(block.lines) < 3:
         return False
     columns = [sheet.cells(block, place) for place in range(len(sheet.names))]
-    last = [str(cells.array[-1].as_py() or "") for cells in columns]
-    numeric = [cells for cells, cell in zip(columns, last, strict=True) if re.search("[1-9]", cell)]
+    last = [str(cells.array[-1].as_py() or "")[:50] for cells in columns]
+    numeric = [cells for cells, cell in zip(columns, last, strict=True) if _AMOUNT.fullmatch(cell)]
     sums = (_last_is_sum(cells, hints) for cells in numeric)
     if any(map(_LABEL.fullmatch, last)):
         return any(sums)

@@ -19,11 +19,12 @@ _BLOCK_CELLS = 500_000
 def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
     try:
         _check_size(file)
-        book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if hints.sheet is not None:
             names = [book.sheet_names[locate([hints.sheet], book.sheet_names, "sheet")[0]]]
-        sheet, header = _choose(map(book.get_sheet_by_name, names), wanted, hints)
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheet, header = _choose(sheets, wanted, hints)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"The file is not a workbook that can be read: {error}") from None
     header.check()
