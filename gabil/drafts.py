@@ -1,0 +1,139 @@
+"""A rule list while it is being edited, and what each of its rules is worth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evosearch.bits import popcount
+from evosearch.jit import step
+from gabil.conditions import Floats
+from gabil.hypotheses import Integers
+from gabil.matching import Examples, Rows, count_both, routine
+
+
+class Draft(NamedTuple):
+    """Rules lie in slots, so that moving one copies nothing. A place is a position in the list.
+
+    Attributes:
+        length: One number: how many rules there are.
+        default: One number: the default class.
+        slots: The slot at each place. The one after the last rule is spare, for a new rule.
+        masks: By slot, the rule.
+        labels: By slot, its class.
+        sizes: By slot, its number of conditions.
+        bits: By slot, the length of its description.
+        settled: By slot, its gain when it was last edited.
+        covers: By slot, the examples that it matches.
+        waiting: By place, the examples that no earlier rule matches.
+        right: By place, the examples that the list would get right if it started there.
+    """
+
+    length: Integers
+    default: Integers
+    slots: Integers
+    masks: Integers
+    labels: Integers
+    sizes: Integers
+    bits: Floats
+    settled: Integers
+    covers: Rows
+    waiting: Rows
+    right: Rows
+
+
+@step
+def new_draft(examples: Examples, max_rules: int) -> Draft:
+    places, words = max_rules + 2, len(examples.everyone)
+    numbers = np.zeros((5, places), np.int64)
+    sets = np.empty((3, places, words), np.int64)
+    masks = np.empty((places, len(examples.edges) - 1), np.int64)
+    for place in range(places):
+        numbers[1, place] = place
+    return Draft(
+        numbers[0][:1],
+        numbers[0][1:2],
+        numbers[1],
+        masks,
+        numbers[2],
+        numbers[3],
+        np.empty(places),
+        numbers[4],
+        sets[0],
+        sets[1],
+        sets[2],
+    )
+
+
+@routine
+def insert(draft: Draft, place: int) -> None:
+    """Put the rule in the spare slot into the list."""
+    slots = draft.slots
+    for later in range(draft.length[0], place, -1):
+        slots[later], slots[later - 1] = slots[later - 1], slots[later]
+    draft.length[0] += 1
+
+
+@routine
+def remove(draft: Draft, place: int) -> None:
+    """Take a rule out of the list, and leave it in the spare slot."""
+    slots = draft.slots
+    draft.length[0] -= 1
+    for later in range(place, draft.length[0]):
+        slots[later], slots[later + 1] = slots[later + 1], slots[later]
+
+
+@routine
+def count_conditions(draft: Draft) -> int:
+    total = 0
+    for place in range(draft.length[0]):
+        total += draft.sizes[draft.slots[place]]
+    return total
+
+
+@routine
+def trace(examples: Examples, draft: Draft) -> None:
+    """Bring `waiting` and `right` up to date."""
+    length, waiting = draft.length[0], draft.waiting
+    for word in range(len(examples.everyone)):
+        waiting[0, word] = examples.everyone[word]
+    for place in range(length):
+        cover, before, after = draft.covers[draft.slots[place]], waiting[place], waiting[place + 1]
+        for word in range(len(cover)):
+            after[word] = before[word] & ~cover[word]
+    for word in range(len(examples.everyone)):
+        draft.right[length, word] = examples.classes[draft.default[0], word]
+    for place in range(length - 1, -1, -1):
+        trace_right(examples, draft, place)
+
+
+@routine
+def choose_default(examples: Examples, draft: Draft) -> bool:
+    """Make the commonest class that no rule matches the default. Return whether it changed."""
+    left, old = draft.waiting[draft.length[0]], draft.default[0]
+    most = count_both(left, examples.classes[old])
+    for label in range(len(examples.classes)):
+        count = count_both(left, examples.classes[label])
+        if count > most:
+            most, draft.default[0] = count, label
+    if draft.default[0] != old:
+        trace(examples, draft)
+    return draft.default[0] != old
+
+
+@routine
+def trace_right(examples: Examples, draft: Draft, place: int) -> None:
+    slot = draft.slots[place]
+    cover, own = draft.covers[slot], examples.classes[draft.labels[slot]]
+    here, after = draft.right[place], draft.right[place + 1]
+    for word in range(len(cover)):
+        here[word] = cover[word] & own[word] | ~cover[word] & after[word]
+
+
+@routine
+def gain(cover: Rows, own: Rows, waiting: Rows, right: Rows) -> int:
+    """How many more examples are right with a rule of class `own` than with what follows it."""
+    total = 0
+    for word in range(len(cover)):
+        caught = cover[word] & waiting[word]
+        total += popcount(caught & own[word]) - popcount(caught & right[word])
+    return total

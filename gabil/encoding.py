@@ -1,0 +1,145 @@
+"""Between a table and GABIL's bits: examples go in, and conditions come out."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.learning.columns import Categories
+from gabil.attributes import Attribute, Binned, Grouped, cross_table, information
+from gabil.conditions import Costs
+from gabil.hypotheses import Bits, Integers, class_width, edges_of
+from gabil.matching import Examples, pack
+from gabil.rules import Column, Condition
+from gabil.training import Training, take
+from gabil.tune import T
+
+MAX_ATTRIBUTES = 256
+"""Of a wider table, the search sees the columns that say most about the class."""
+MAX_EXAMPLES = 2**17
+"""Of a longer table, the search sees a window. Thresholds and counts still come from all rows."""
+_MAX_CELLS = 2**22
+_SCREENING_EXAMPLES = 2048
+
+Clause = tuple[list[Condition], int]
+"""A rule's conditions and the index of its class."""
+
+
+@dataclass
+class Encoding:
+    """A table's attributes, and its rows as examples of equal weight.
+
+    Attributes:
+        attributes: The columns that rules may test.
+        examples: Rows, repeated or left out according to their weights.
+        costs: What it takes to describe a rule.
+        n_examples: How many examples there are.
+        unit: The evidence in each example, in rows: 1 or less.
+    """
+
+    attributes: list[Attribute]
+    examples: Examples
+    costs: Costs
+    n_examples: int
+    unit: float
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.examples.classes)
+
+    @property
+    def width(self) -> int:
+        """The bits in one rule."""
+        return int(self.examples.edges[-1]) + class_width(self.n_classes)
+
+    def decode(self, rules: Bits, training: Training) -> list[Clause]:
+        """The rules as conditions on columns, less those that can never match."""
+        edges = self.examples.edges
+        ones = np.add.reduceat(rules, edges, axis=1, dtype=np.int64)[:, :-1]
+        tested = ones < np.diff(edges)
+        labels = rules[:, edges[-1] :] @ 2 ** np.arange(class_width(self.n_classes))[::-1]
+        clauses = []
+        for rule in np.flatnonzero(ones.all(axis=1)):
+            conditions: list[Condition] = []
+            for index in np.flatnonzero(tested[rule]):
+                attribute, allowed = (
+                    self.attributes[index],
+                    rules[rule, edges[index] : edges[index + 1]],
+                )
+                conditions.append(
+                    attribute.condition(allowed, training.table[attribute.column.index])
+                )
+            clauses.append((conditions, int(labels[rule]) % self.n_classes))
+        return clauses
+
+    def translate(self, rules: Bits, old: "Encoding") -> Bits:
+        """Rules that were written for an earlier encoding of the same columns, in this one."""
+        starts = zip(old.attributes, old.examples.edges, strict=False)
+        earlier = {attribute.column: (attribute, start) for attribute, start in starts}
+        translated = np.ones((len(rules), self.width), np.uint8)
+        edges = self.examples.edges
+        for attribute, start, stop in zip(self.attributes, edges, edges[1:], strict=False):
+            if attribute.column in earlier:
+                before, offset = earlier[attribute.column]
+                translated[:, start:stop] = rules[:, offset + before.encode(attribute.specimens())]
+        translated[:, edges[-1] :] = rules[:, old.examples.edges[-1] :]
+        return translated
+
+
+def encode(training: Training, max_even_cuts: int) -> Encoding:
+    columns = training.columns if len(training.columns) <= MAX_ATTRIBUTES else _screen(training)
+    rows, unit = _draw_examples(training, min(MAX_EXAMPLES, _MAX_CELLS // len(columns)))
+    rows = rows[training.labels[rows].argsort(kind="stable")]  # A word is then all wins, or none.
+    labels = training.labels[rows]
+    n_even = min(max_even_cuts, max(4, round(T.even * math.sqrt(len(rows) * unit))))
+    attributes, codes = [], []
+    for column in columns:
+        attribute, values = _learn(training, column, rows, n_even, unit)
+        if len(attribute.costs) > 1:
+            attributes.append(attribute)
+            codes.append(values.astype(np.uint8))
+    edges = edges_of([len(attribute.costs) for attribute in attributes])
+    table = np.array(codes, np.uint8).reshape(len(codes), len(rows))
+    n_varied = len(attributes) + len(training.columns) - len(columns)
+    costs = Costs(
+        values=np.concatenate([[], *(attribute.costs for attribute in attributes)]),
+        n_bins=np.array([attribute.n_bins for attribute in attributes], np.int64),
+        condition=T.cond + T.attr * math.log2(max(n_varied, 2)),
+        rule=T.rule + math.log2(len(training.classes)),
+    )
+    examples = pack(table, edges, labels, len(training.classes))
+    return Encoding(attributes, examples, costs, len(rows), unit)
+
+
+def _draw_examples(training: Training, limit: int) -> tuple[NDArray[np.intp], float]:
+    """Repeat each row in proportion to its weight. Also return the evidence in each repeat."""
+    weights = training.weights
+    total = weights.sum()
+    whole = np.abs(weights - weights.round()).max() < 1e-6
+    count = min(limit, round(total if whole else max(total, 4 * len(weights))))
+    points = (np.arange(count) + 0.5) * (total / count)
+    return weights.cumsum().searchsorted(points), min(1.0, total / count)
+
+
+def _learn(
+    training: Training, column: Column, rows: NDArray[np.intp], n_even: int, unit: float
+) -> tuple[Attribute, Integers]:
+    """A column's attribute, and its value in each of `rows`."""
+    cells, labels = take(training.table[column.index], rows), training.labels[rows]
+    if isinstance(cells, Categories):
+        grouped = Grouped.learn(column, cells, labels, unit)
+        return grouped, grouped.encode(cells)
+    binned = Binned.learn(column, cells, labels, n_even)
+    return binned, binned.encode(cells)
+
+
+def _screen(training: Training) -> list[Column]:
+    rows, unit = _draw_examples(training, _SCREENING_EXAMPLES)
+    scores = np.full(len(training.columns), -np.inf)
+    for column in training.columns:
+        attribute, values = _learn(training, column, rows, 3, unit)
+        if len(attribute.costs) > 1:
+            scores[column.index] = information(unit * cross_table(values, training.labels[rows]))
+    best = np.argsort(-scores, kind="stable")[:MAX_ATTRIBUTES]
+    return [training.columns[index] for index in np.sort(best)]

@@ -1,0 +1,328 @@
+"""The local search that each new hypothesis undergoes before it is scored.
+
+It lowers errors + price × bits of description, by editing, adding, moving and deleting rules.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from evosearch.bits import popcount
+from evosearch.jit import kernel
+from evosearch.streams import Stream, below, new_stream, uniform
+from gabil.conditions import Costs, fill_holes
+from gabil.drafts import (
+    Draft,
+    choose_default,
+    count_conditions,
+    gain,
+    insert,
+    new_draft,
+    remove,
+    trace,
+    trace_right,
+)
+from gabil.editing import NO_SEED, Bench, edit, rule_cost
+from gabil.hypotheses import Bits
+from gabil.matching import (
+    MAX_VALUES,
+    Examples,
+    Rows,
+    lowest_bit,
+    count_both,
+    free_mask,
+    match,
+    read_rule,
+    routine,
+    write_rule,
+)
+
+_UNSETTLED = -(2**62)
+
+
+class Plan(NamedTuple):
+    """What to do to one hypothesis.
+
+    Attributes:
+        price: The errors that one bit of description is worth.
+        max_rules: The limit on rules.
+        max_conditions: The limit on conditions in all.
+        max_scans: About how many times a rule's edits may be scored.
+        default: A class to hold as the default while rules are added, or -1.
+        deletions: Rules to delete at random, so that others can take their examples.
+        moves: Rules to move to their best places.
+        guards: Rules to add that pick out one class, whether or not they put errors right. Later
+            rules can then do without the conditions that kept those examples out.
+        loans: Rules of other hypotheses to try.
+        patience: Stop seeding rules from errors after this many that don't pay.
+    """
+
+    price: float
+    max_rules: int
+    max_conditions: int
+    max_scans: int
+    default: int
+    deletions: int
+    moves: int
+    guards: int
+    loans: int
+    patience: int
+    zeal: float
+
+
+class Outcome(NamedTuple):
+    """An improved hypothesis.
+
+    Attributes:
+        rules: Its bits.
+        errors: The examples that it gets wrong.
+        conditions: Its size.
+        model_bits: The length of its description.
+        error_bits: The bits that say which examples each rule gets wrong.
+        scans: The work done.
+    """
+
+    rules: Bits
+    errors: int
+    conditions: int
+    model_bits: float
+    error_bits: float
+    scans: int
+
+
+class _Job(NamedTuple):
+    examples: Examples
+    costs: Costs
+    plan: Plan
+    draft: Draft
+    bench: Bench
+
+
+@kernel
+def improve(
+    examples: Examples, costs: Costs, rules: Bits, lenders: Bits, plan: Plan, seed: int
+) -> Outcome:
+    """Carry out a plan on one hypothesis. `lenders` are the rules that it may borrow."""
+    stream = new_stream(seed, 0)
+    sets = np.empty((4, len(examples.everyone)), np.int64)
+    counts = np.empty((2, examples.edges[-1]), np.int64)
+    gains, scans = np.empty(MAX_VALUES), np.zeros((1, 1), np.int64)[0]
+    bench = Bench(sets[0], sets[1], sets[2], sets[3], counts[0], counts[1], gains, scans, stream)
+    draft = new_draft(examples, plan.max_rules)
+    _carry_out(_Job(examples, costs, plan, draft, bench), rules, lenders)
+
+    improved = np.empty((draft.length[0], rules.shape[1]), np.uint8)
+    model_bits = 0.0
+    for place in range(len(improved)):
+        slot = draft.slots[place]
+        write_rule(examples.edges, draft.masks[slot], draft.labels[slot], improved[place])
+        model_bits += draft.bits[slot]
+    errors, error_bits = _describe_errors(examples, draft)
+    return Outcome(improved, errors, count_conditions(draft), model_bits, error_bits, scans[0])
+
+
+@routine
+def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
+    plan, draft, stream = job.plan, job.draft, job.bench.stream
+    for rule in range(min(len(rules), plan.max_rules)):
+        _read_spare(job, rules[rule])
+        insert(draft, draft.length[0])
+    draft.default[0] = max(plan.default, 0)
+    _retrace(job)
+    if plan.default < 0:
+        choose_default(job.examples, draft)
+    for _ in range(min(plan.deletions, draft.length[0])):
+        remove(draft, below(stream, draft.length[0]))
+        trace(job.examples, draft)
+    for _ in range(plan.guards):
+        place = draft.length[0] if len(rules) == 0 else below(stream, draft.length[0] + 1)
+        if job.bench.scans[0] < plan.max_scans // 2 and _grow_spare(job, place, NO_SEED):
+            insert(draft, place)
+            _retrace(job)
+    if len(rules) == 0 and plan.guards:
+        choose_default(job.examples, draft)
+    _sweep(job)
+    for _ in range(min(plan.moves, draft.length[0])):
+        remove(draft, below(stream, draft.length[0]))
+        trace(job.examples, draft)
+        _adopt_spare(job)
+    for _ in range(plan.loans if len(lenders) else 0):
+        _read_spare(job, lenders[below(stream, len(lenders))])
+        _adopt_spare(job)
+    _mend_errors(job)
+    for _ in range(4):
+        if not _sweep(job) | choose_default(job.examples, draft):
+            break
+
+
+@routine
+def _read_spare(job: _Job, bits: Bits) -> None:
+    draft, bench = job.draft, job.bench
+    slot = draft.slots[draft.length[0]]
+    masks = draft.masks[slot]
+    draft.labels[slot] = read_rule(job.examples, bits, masks)
+    for attribute in range(len(masks)):
+        masks[attribute] = fill_holes(masks[attribute], job.costs.n_bins[attribute])
+    draft.sizes[slot] = match(job.examples, masks, draft.covers[slot], bench.near, bench.passing)
+    draft.bits[slot] = rule_cost(job.examples.edges, job.costs, masks)
+    draft.settled[slot] = _UNSETTLED
+
+
+@routine
+def _edit(job: _Job, slot: int, waiting: Rows, right: Rows, room: int, seed: int) -> None:
+    """Edit a rule for the examples `waiting`, of which those in `right` are right without it."""
+    draft, bench = job.draft, job.bench
+    own, masks = job.examples.classes[draft.labels[slot]], draft.masks[slot]
+    for word in range(len(own)):
+        bench.wins[word] = waiting[word] & own[word] & ~right[word]
+        bench.losses[word] = waiting[word] & ~own[word] & right[word]
+    zeal = 1 + job.plan.zeal * uniform(bench.stream)
+    cover = draft.covers[slot]
+    draft.sizes[slot] = edit(
+        job.examples, job.costs, bench, masks, cover, job.plan.price, room, seed, zeal
+    )
+    draft.bits[slot] = rule_cost(job.examples.edges, job.costs, masks)
+    draft.settled[slot] = gain(cover, own, waiting, right)
+
+
+@routine
+def _sweep(job: _Job) -> bool:
+    """From last to first, edit each rule whose gain has changed, and delete any that don't pay."""
+    examples, plan, draft = job.examples, job.plan, job.draft
+    changed = False
+    spare_room = plan.max_conditions - count_conditions(draft)
+    share_edited = plan.max_scans / (8 * draft.length[0])
+    for place in range(draft.length[0] - 1, -1, -1):
+        slot, waiting, right = draft.slots[place], draft.waiting[place], draft.right[place + 1]
+        worth = gain(draft.covers[slot], examples.classes[draft.labels[slot]], waiting, right)
+        if worth != draft.settled[slot] and uniform(job.bench.stream) < share_edited:
+            bits, room = draft.bits[slot], draft.sizes[slot] + spare_room
+            _edit(job, slot, waiting, right, room, NO_SEED)
+            changed |= draft.settled[slot] != worth or draft.bits[slot] != bits
+            worth, spare_room = draft.settled[slot], room - draft.sizes[slot]
+        if worth > plan.price * draft.bits[slot]:
+            trace_right(examples, draft, place)
+        else:
+            changed, spare_room = True, spare_room + draft.sizes[slot]
+            remove(draft, place)
+            for word in range(len(right)):
+                draft.right[place, word] = right[word]
+    trace(examples, draft)
+    return changed
+
+
+@routine
+def _mend_errors(job: _Job) -> None:
+    """Seed rules from examples that the list gets wrong, and keep those that pay."""
+    draft, bench = job.draft, job.bench
+    failures = 0
+    while failures < job.plan.patience and bench.scans[0] < job.plan.max_scans:
+        for word in range(len(bench.wins)):
+            bench.wins[word] = job.examples.everyone[word] & ~draft.right[0, word]
+        seed = _random_row(bench.wins, bench.stream)
+        if seed == NO_SEED:
+            return
+        place = 0
+        while place < draft.length[0] and _has(draft.waiting[place + 1], seed):
+            place += 1
+        _grow_spare(job, place, seed)
+        length, conditions = draft.length[0], count_conditions(draft)
+        _adopt_spare(job)
+        failures += draft.length[0] <= length and count_conditions(draft) <= conditions
+
+
+@routine
+def _grow_spare(job: _Job, place: int, seed: int) -> bool:
+    """Grow a rule for a place, to put `seed` right. With no seed, grow a guard around any example.
+
+    Returns whether there was an example to start from.
+    """
+    examples, draft = job.examples, job.draft
+    slot, waiting, right = draft.slots[draft.length[0]], draft.waiting[place], draft.right[place]
+    guard = seed == NO_SEED
+    if guard:
+        seed = _random_row(waiting, job.bench.stream)
+        if seed == NO_SEED:
+            return False
+    label = 0
+    while not _has(examples.classes[label], seed):
+        label += 1
+    if guard:
+        right = draft.right[draft.length[0] + 1]
+        for word in range(len(right)):
+            right[word] = ~examples.classes[label, word]
+    draft.labels[slot] = label
+    for attribute in range(draft.masks.shape[1]):
+        draft.masks[slot, attribute] = free_mask(examples.edges, attribute)
+    _edit(job, slot, waiting, right, job.plan.max_conditions, seed)
+    return draft.sizes[slot] > 0
+
+
+@routine
+def _adopt_spare(job: _Job) -> None:
+    """Insert the spare rule where it gains most, if it pays there."""
+    draft = job.draft
+    slot = draft.slots[draft.length[0]]
+    own = job.examples.classes[draft.labels[slot]]
+    best_place, best = -1, job.plan.price * draft.bits[slot]
+    for place in range(draft.length[0] + 1):
+        worth = gain(draft.covers[slot], own, draft.waiting[place], draft.right[place])
+        if worth > best or (worth == best and uniform(job.bench.stream) < 0.5):
+            best_place, best = place, worth
+    if best_place >= 0:
+        insert(draft, best_place)
+        _retrace(job)
+
+
+@routine
+def _retrace(job: _Job) -> None:
+    """Trace the list, and delete its least useful rules until it is within its limits."""
+    examples, plan, draft = job.examples, job.plan, job.draft
+    trace(examples, draft)
+    while draft.length[0] > plan.max_rules or count_conditions(draft) > plan.max_conditions:
+        weakest, least = 0, np.inf
+        for place in range(draft.length[0]):
+            slot = draft.slots[place]
+            own = examples.classes[draft.labels[slot]]
+            worth = gain(draft.covers[slot], own, draft.waiting[place], draft.right[place + 1])
+            share = 1 if draft.length[0] > plan.max_rules else max(1, draft.sizes[slot])
+            if worth / share < least:
+                weakest, least = place, worth / share
+        remove(draft, weakest)
+        trace(examples, draft)
+
+
+@routine
+def _describe_errors(examples: Examples, draft: Draft) -> tuple[int, float]:
+    """Count the errors, and the bits that pick them out of each rule's examples."""
+    errors, bits = 0, 0.0
+    caught = draft.right[draft.length[0] + 1]
+    for place in range(draft.length[0] + 1):
+        last = place == draft.length[0]
+        for word in range(len(caught)):
+            caught[word] = draft.waiting[place, word] & (
+                -1 if last else ~draft.waiting[place + 1, word]
+            )
+        count, right = count_both(caught, caught), count_both(caught, draft.right[0])
+        errors += count - right
+        bits += math.lgamma(count + 1) - math.lgamma(right + 1) - math.lgamma(count - right + 1)
+    return errors, bits / math.log(2)
+
+
+@routine
+def _has(rows: Rows, row: int) -> bool:
+    return rows[row >> 6] >> (row & 63) & 1 == 1
+
+
+@routine
+def _random_row(rows: Rows, stream: Stream) -> int:
+    rank = below(stream, count_both(rows, rows))
+    for word in range(len(rows)):
+        left = rows[word]
+        if rank < popcount(left):
+            for _ in range(rank):
+                left &= left - 1
+            return 64 * word + lowest_bit(left)
+        rank -= popcount(left)
+    return NO_SEED

@@ -1,0 +1,87 @@
+"""The 1993 search: random bit strings, proportional selection, and accuracy squared."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.budget import Budget, Clock
+from evosearch.members import Scored
+from evosearch.selection import proportional
+from evosearch.state import Turn
+from evosearch.threads import for_chunks
+from gabil.breeding import Rates, breed
+from gabil.finishing import describe, end_with_default
+from gabil.hypotheses import Hypotheses, edges_of
+from gabil.matching import count_errors
+from gabil.rules import RuleList
+from gabil.search import Search
+from gabil.training import Training
+
+_FIRST_RULES = 4
+_WORK_PER_CHUNK = 2**18
+
+
+@dataclass
+class OriginalSearch(Search):
+    """Fitness is minus the square of accuracy. A row that no rule matches gets the first class.
+
+    Attributes:
+        rates: How often each operator is applied.
+        start: A population to go on from, in place of a random one.
+    """
+
+    rates: Rates
+    start: Hypotheses | None = None
+
+    def budget(self, generations: int | None, n_islands: int) -> Budget:
+        return Budget(generations=generations or 200, target=-1.0)
+
+    def populate(self, turn: Turn) -> Hypotheses:
+        if self.start is not None:
+            return self.start[(turn.island * self.size + np.arange(self.size)) % len(self.start)]
+        lengths = turn.rng.integers(1, min(_FIRST_RULES, self.max_rules) + 1, self.size)
+        shape = lengths.sum(), self.encoding.width
+        rules = turn.rng.integers(2, size=shape, dtype=np.uint8)
+        controls = turn.rng.integers(0 if self.rates.adaptive else 1, 2, (self.size, 2), np.uint8)
+        return Hypotheses(
+            rules, edges_of(lengths.tolist()), controls, np.zeros(self.size, np.int64)
+        )
+
+    def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
+        examples, errors = self.encoding.examples, np.empty(len(members), np.int64)
+
+        def score(start: int, stop: int) -> None:
+            starts = members.starts[start : stop + 1]
+            count_errors(examples, members.rules, starts, self.max_conditions, errors[start:stop])
+
+        chunk = 1 + _WORK_PER_CHUNK // (examples.by_word.size + 1)
+        for_chunks(score, len(members), chunk, self.threads)
+        accuracy = 1 - errors / self.encoding.n_examples
+        if self.rates.adaptive:
+            shares = members.controls.mean(axis=0).tolist()
+            turn.statistics.update(add_alternative=shares[0], drop_condition=shares[1])
+        return Scored(replace(members, errors=errors), -(accuracy**2))
+
+    def select(self, population: Scored, turn: Turn) -> NDArray[np.intp]:
+        return proportional(-population.fitness, self.size, turn.rng)
+
+    def vary(self, parents: Hypotheses, turn: Turn) -> Hypotheses:
+        return breed(parents, self.encoding.examples.edges, self.rates, self.max_rules, turn.rng)
+
+    def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
+        """The children, of which the last gives way to the fittest parent if all are less fit."""
+        if children.fitness.min() <= old.fitness.min():
+            return children
+        return children.take(np.arange(len(children.fitness) - 1)).join(old.best())
+
+    def front(self, population: Scored, training: Training, clock: Clock) -> list[RuleList]:
+        # Of the equally fit, show the one with the fewest rules.
+        best = np.lexsort([population.members.lengths, population.fitness])[0]
+        rules, edges = population.members[best], self.encoding.examples.edges
+        ones = np.add.reduceat(rules, edges, axis=1, dtype=np.int64)[:, :-1]
+        rules = rules[(ones < np.diff(edges)).sum(axis=1).cumsum() <= self.max_conditions]
+        clauses = end_with_default(self.encoding.decode(rules, training), 0)
+        while len(clauses) > 1 and clauses[-2][1] == clauses[-1][1]:
+            del clauses[-2]
+        return [describe(clauses, training)]
