@@ -1,0 +1,1 @@
+"""Boolean programs: trees of logic gates that match a truth table."""

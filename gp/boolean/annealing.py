@@ -1,0 +1,80 @@
+"""Simulated annealing of one Boolean tree, towards no errors and then few nodes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.bits import popcount
+from evosearch.budget import Clock
+from evosearch.jit import kernel
+from evosearch.streams import Stream
+from gp.boolean.arena import Arena, build, flatten, inlined, new_arena, size_of
+from gp.boolean.rewriting import Rules, Site, new_site, rewrite
+from gp.boolean.templates import LONGEST, Basis
+from gp.boolean.words import Cases, Codes
+
+_DEAD_NODES = 512
+_WORDS_PER_CALL = 2**19
+"""Moves times words between two looks at the clock: some tens of milliseconds."""
+
+
+class _Walk(NamedTuple):
+    """The present tree and the best so far. `scores` has the errors and size of each."""
+
+    last: Codes
+    best: Codes
+    scores: NDArray[np.int64]
+    stream: Stream
+
+
+def anneal(
+    tree: Codes, basis: Basis, cases: Cases, rules: Rules, moves: int, seed: int, clock: Clock
+) -> Codes:
+    """Walk at one temperature, and return the tree with the fewest errors and then nodes."""
+    words, inputs = len(cases.target), np.arange(len(cases.inputs))
+    one_move = LONGEST + rules.max_depth + 3
+    arena = new_arena(basis, cases.inputs, 2 * rules.max_size + _DEAD_NODES + one_move)
+    site = new_site(words, rules.max_depth)
+    trees = np.empty((2, rules.max_size), np.uint16)
+    trees[:, : len(tree)] = tree
+    scores = np.array([[64 * words, len(tree)]] * 2)
+    walk = _Walk(trees[0], trees[1], scores, np.array([seed], np.uint64))
+    while moves > 0 and not clock.expired:
+        share = min(moves, _WORDS_PER_CALL // (words + 16))
+        _walk(arena, inputs, cases, rules, site, walk, share)
+        moves -= share
+    return walk.best[: scores[1, 1]].copy()
+
+
+@kernel(_nrt=False)
+def _walk(
+    arena: Arena,
+    inputs: NDArray[np.int64],
+    cases: Cases,
+    rules: Rules,
+    site: Site,
+    walk: _Walk,
+    moves: int,
+) -> None:
+    scores = walk.scores
+    while moves:
+        arena.used[0] = len(inputs)
+        root = build(arena, walk.last[: scores[0, 1]], inputs)
+        while True:
+            errors, size = _errors(arena, root, cases), size_of(arena, root)
+            if (errors, size) < (scores[1, 0], scores[1, 1]):
+                scores[1, 0], scores[1, 1] = errors, flatten(arena, root, walk.best)
+            if not moves or arena.used[0] > len(inputs) + 2 * size + _DEAD_NODES:
+                break
+            root = rewrite(arena, root, cases, rules, site, walk.stream)
+            moves -= 1
+        scores[0, 0], scores[0, 1] = errors, flatten(arena, root, walk.last)
+
+
+@inlined
+def _errors(arena: Arena, root: int, cases: Cases) -> int:
+    errors = 0
+    for word in range(len(cases.target)):
+        errors += popcount((arena.outputs[root, word] ^ cases.target[word]) & cases.present[word])
+    return errors

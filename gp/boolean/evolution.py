@@ -1,0 +1,204 @@
+"""`evolve_boolean`: from a truth table to a program."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+from deap.base import Toolbox
+from deap.gp import PrimitiveSet
+from numpy.typing import ArrayLike
+
+from evosearch import loop
+from evosearch.budget import Budget
+from evosearch.islands import check_count, island_size
+from evosearch.monitor import Callback
+from evosearch.progress import progress_bar
+from evosearch.result import Interrupted, Result
+from evosearch.seeds import RandomState
+from evosearch.threads import count_threads
+from gp.boolean import koza, memetic
+from gp.boolean.gates import KOZA_GATES, check_adfs, check_gates, primitive_sets
+from gp.boolean.result import BooleanResult, boolean_result
+from gp.boolean.scores import SOLVED, errors_and_size
+from gp.boolean.tables import TruthTable, truth_table
+from gp.engines import (
+    CompiledEngine,
+    DeapEngine,
+    EngineName,
+    ProgramEngine,
+    breeding_toolbox,
+    check_engine,
+)
+from gp.language import Language
+from gp.operators import Variation
+
+PRESETS = {"default": memetic, "koza": koza}
+LARGEST_TREE = koza.VARIATION.max_size
+
+_DEFAULT_MOVES = 100_000_000
+_DEFAULT_STALL = 100
+
+
+def evolve_boolean(
+    X: ArrayLike,
+    y: ArrayLike,
+    functions: str | Sequence[str] = KOZA_GATES,
+    *,
+    adfs: bool | Sequence[int] = False,
+    preset: Literal["default", "koza"] = "default",
+    engine: EngineName = "auto",
+    population_size: int | None = None,
+    generations: int | None = None,
+    max_time: float | None = None,
+    shrink: int = 25,
+    max_size: int | None = None,
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    n_islands: int = 1,
+    scheduler: str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    verbose: int = 0,
+) -> BooleanResult:
+    """Evolve a small tree of logic gates that matches a truth table.
+
+    With neither `generations` nor `max_time`, the default search gives up after 100 million
+    moves or 100 generations without progress. Ctrl-C raises `evosearch.Interrupted`, whose
+    `result` is the best program so far.
+
+    Args:
+        X: 0 and 1, or False and True: a row for each case, and a column for each of up to 64
+            inputs. Cases that are left out don't matter. A DataFrame's columns name the inputs.
+        y: The right output for each row.
+        functions: Gates from AND, OR, NAND, NOR, NOT, XOR, XNOR and IF.
+        adfs: Whether the program may define functions of its own: ADF0 of two arguments and ADF1
+            of three. Or each one's number of arguments, 2 or 3. Each may call the earlier ones.
+        preset: "default" improves every child by local search. "koza" is Koza's set-up, which
+            stops at its first solution.
+        engine: "deap" breeds with DEAP's own operators, and the others with compiled ones.
+        population_size: Programs in all the islands together. By default an island has 8, or
+            Koza's whole population has 4,000.
+        generations: Stop after this many, the first included. Koza's default is 51.
+        max_time: Stop after this many seconds.
+        shrink: Once a program is right, stop after this many generations without a smaller one.
+        max_size: Most nodes in a tree, up to 100,000. The default search's default is 5,000.
+        random_state: Fixes the result for any `n_jobs`, unless `max_time` ends the search.
+        n_jobs: Threads. `None` is one and -1 is every core.
+        n_islands: Populations that evolve side by side and trade their best.
+        scheduler: The address of a Dask scheduler, to run the islands on its workers.
+        checkpoint: A file to save the search in as it goes, and to resume from if it exists.
+        verbose: Show a progress bar if above 0.
+    """
+    if preset not in PRESETS:
+        raise ValueError(f"preset must be one of {tuple(PRESETS)}, not {preset!r}.")
+    check_engine(engine)
+    gates, arities, table = check_gates(functions), check_adfs(adfs), truth_table(X, y)
+    psets = primitive_sets(gates, len(table.names), arities)
+    variation = _with_max_size(PRESETS[preset].VARIATION, max_size)
+    if population_size is None:
+        population_size = PRESETS[preset].POPULATION_SIZE * (1 if preset == "koza" else n_islands)
+    count = island_size(population_size, n_islands)
+    budget = _budget(preset, generations, max_time, shrink)
+    toolbox = _toolbox(preset, engine, table, psets, variation, count, count_threads(n_jobs))
+
+    def finish(result: Result) -> BooleanResult:
+        return boolean_result(result, table, gates)
+
+    with _watchers(budget, shrink, verbose) as callbacks:
+        try:
+            result = loop.evolve(
+                toolbox,
+                budget,
+                random_state=random_state,
+                callbacks=callbacks,
+                n_islands=n_islands,
+                n_jobs=n_jobs,
+                scheduler=scheduler,
+                checkpoint=checkpoint,
+                fingerprint=(
+                    table.cases,
+                    gates,
+                    arities,
+                    preset,
+                    engine == "deap",
+                    variation,
+                    count,
+                ),
+            )
+        except Interrupted as interrupt:
+            raise Interrupted(finish(interrupt.result)) from None
+    return finish(result)
+
+
+def _with_max_size(variation: Variation, max_size: int | None) -> Variation:
+    if max_size is None:
+        return variation
+    check_count("max_size", max_size)
+    if max_size > LARGEST_TREE:
+        raise ValueError(f"max_size can be {LARGEST_TREE:,} at most, not {max_size:,}.")
+    return variation._replace(max_size=int(max_size))
+
+
+def _budget(preset: str, generations: int | None, max_time: float | None, shrink: int) -> Budget:
+    if not shrink >= 0:
+        raise ValueError(f"shrink must be 0 or more generations, not {shrink!r}.")
+    if preset == "koza":
+        generations = koza.GENERATIONS if generations is None else generations
+        return Budget(generations, max_time=max_time, target=SOLVED)
+    target = None if shrink else SOLVED
+    if generations is None and max_time is None:
+        return Budget(evaluations=_DEFAULT_MOVES, stall=max(_DEFAULT_STALL, shrink), target=target)
+    return Budget(generations, max_time=max_time, target=target)
+
+
+def _toolbox(
+    preset: str,
+    engine: str,
+    table: TruthTable,
+    psets: list[PrimitiveSet],
+    variation: Variation,
+    count: int,
+    threads: int,
+) -> Toolbox:
+    depths = PRESETS[preset].DEPTHS
+    breeder = ProgramEngine(
+        [
+            DeapEngine(pset, variation, "ramped", depths)
+            if engine == "deap"
+            else CompiledEngine(Language(pset), variation, "ramped", depths, threads)
+            for pset in psets
+        ]
+    )
+    toolbox = breeding_toolbox(breeder, count)
+    steps = (
+        koza.KozaSteps(table.cases, breeder, threads)
+        if preset == "koza"
+        else memetic.MemeticSteps(table, breeder, variation, threads)
+    )
+    for name in "evaluate", "select", "survive":
+        if hasattr(steps, name):
+            toolbox.register(name, getattr(steps, name))
+    return toolbox
+
+
+@contextmanager
+def _watchers(budget: Budget, shrink: int, verbose: int) -> Iterator[list[Callback]]:
+    """Callbacks that end the shrinking and show progress; none if neither is wanted."""
+
+    def has_settled(result: Result) -> bool:
+        log = result.logbook
+        return (
+            result.value <= SOLVED
+            and len(log) > shrink
+            and log[-1 - shrink]["best"] == result.value
+        )
+
+    def report(result: Result) -> None:
+        errors, size = errors_and_size(result.value)
+        status = f"generation {result.generations - 1:,}: {errors:,} wrong, {size:,} nodes"
+        spent = (result.generations, budget.generations), (result.seconds, budget.max_time)
+        show(max((amount / limit for amount, limit in spent if limit), default=None), status)
+
+    with progress_bar(verbose > 0) as show:
+        wanted: dict[Callback, bool] = {has_settled: budget.target is None, report: verbose > 0}
+        yield [callback for callback, yes in wanted.items() if yes]

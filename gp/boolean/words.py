@@ -1,0 +1,87 @@
+"""Compiled evaluation of Boolean trees, 64 cases to a machine word."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.jit import kernel, step
+
+Words = NDArray[np.uint64]
+Codes = NDArray[np.uint16]
+"""Trees in prefix order, numbered as their `Language` has it."""
+
+BLOCK = 64
+"""Words evaluated at once: enough to vectorise, and few enough to stay in the first cache."""
+
+
+class Cases(NamedTuple):
+    """Rows of a truth table, packed. Bit `i` of a line of words belongs to row `i`.
+
+    Attributes:
+        inputs: A line of words for each input.
+        target: The right output.
+        present: The bits that stand for a row, which is all but the last word's padding.
+    """
+
+    inputs: Words
+    target: Words
+    present: Words
+
+
+@step(inline="always")
+def _choose(condition: np.uint64, then: np.uint64, otherwise: np.uint64) -> np.uint64:
+    return otherwise ^ (condition & (then ^ otherwise))
+
+
+@step(inline="always")
+def _pair(table: np.uint64, a: np.uint64) -> np.uint64:
+    one = np.uint64(1)
+    return _choose(a, -(table >> one & one), -(table & one))
+
+
+@step
+def binary_gate(table: int, a: np.uint64, b: np.uint64) -> np.uint64:
+    return _choose(b, _pair(np.uint64(table >> 2), a), _pair(np.uint64(table), a))
+
+
+@step
+def gate(table: int, a: np.uint64, b: np.uint64, c: np.uint64) -> np.uint64:
+    """The output of the gate with this table, on 64 cases."""
+    return _choose(c, binary_gate(table >> 4, a, b), binary_gate(table, a, b))
+
+
+@kernel(_nrt=False)
+def run_trees(
+    codes: Codes,
+    starts: NDArray[np.int64],
+    arity: NDArray[np.uint8],
+    tables: NDArray[np.uint8],
+    inputs: Words,
+    stack: Words,
+    outputs: Words,
+) -> None:
+    """Fill in a line of `outputs` for each tree. `tables[tree, code]` says what a function does.
+
+    `stack` has a line of `BLOCK` words for each node of the largest tree, and two to spare.
+    """
+    first_input, words = tables.shape[1], inputs.shape[1]
+    for first in range(0, words, BLOCK):
+        offset, width = np.uint64(first), np.uint64(min(BLOCK, words - first))
+        for tree in range(len(outputs)):
+            top = 1
+            for node in range(starts[tree + 1] - 1, starts[tree] - 1, -1):
+                code = np.int64(codes[node])
+                top += 1 - np.int64(arity[code])
+                if code >= first_input:
+                    for word in range(width):
+                        stack[top, word] = inputs[code - first_input, offset + word]
+                    continue
+                # The first argument was pushed last. A gate ignores the lines it has no use for.
+                table, a = np.int64(tables[tree, code]), top + np.int64(arity[code]) - 1
+                for word in range(width):
+                    stack[top, word] = gate(
+                        table, stack[a, word], stack[a - 1, word], stack[a - 2, word]
+                    )
+            for word in range(width):
+                outputs[tree, offset + word] = stack[top, word]

@@ -1,0 +1,196 @@
+"""Genetic programming for any primitive set and any fitness."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from deap.gp import PrimitiveSetTyped
+
+from evosearch import loop
+from evosearch.budget import Budget
+from evosearch.islands import check_count, island_size
+from evosearch.monitor import Callback
+from evosearch.result import Result
+from evosearch.seeds import RandomState, seeded_global_random
+from evosearch.threads import count_threads
+from gp.breeding import Method
+from gp.deap_engine import Operator, Operators
+from gp.engines import (
+    CompiledEngine,
+    DeapEngine,
+    Engine,
+    EngineName,
+    ProgramEngine,
+    breeding_toolbox,
+    check_engine,
+)
+from gp.fitness import Scorer, Selector
+from gp.language import Language
+from gp.operators import Variation
+from gp.typed import is_typed
+
+PerTree = Operator | Sequence[Operator | None] | None
+
+DEEPEST = 90
+"""DEAP compiles a tree as nested Python calls, and promises no more levels than this."""
+
+
+def evolve(
+    pset: PrimitiveSetTyped | Sequence[PrimitiveSetTyped],
+    fitness: Callable[[Any], Any],
+    *,
+    maximize: bool = False,
+    vectorized: bool = False,
+    population_size: int = 500,
+    generations: int | None = 50,
+    target: float | None = None,
+    max_time: float | None = None,
+    evaluations: int | None = None,
+    stall: int | None = None,
+    max_size: int | None = None,
+    max_depth: int | None = None,
+    variation: Variation | None = None,
+    initialization: Method = "ramped",
+    depths: tuple[int, int] = (1, 4),
+    selection: str | Operator = "tournament",
+    tournament_size: int = 5,
+    elites: int = 1,
+    generate: PerTree = None,
+    mate: PerTree = None,
+    mutate: PerTree = None,
+    engine: EngineName = "auto",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    n_islands: int = 1,
+    scheduler: str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    callbacks: Sequence[Callback] = (),
+    verbose: int = 0,
+) -> Result:
+    """Evolve a program, and return the best ever seen as the result's `best`.
+
+    Args:
+        pset: A DEAP primitive set, typed or not. For ADFs, a list of sets in the order that
+            `deap.gp.compileADF` takes; a program is then a list of trees.
+        fitness: Takes a `deap.gp.PrimitiveTree` and returns a number, bare or in a tuple of one.
+            NaN is worse than any number.
+        maximize: Whether more fitness is better.
+        vectorized: Whether `fitness` takes a whole `Population` instead (with ADFs, a list of
+            one for each set) and returns an array.
+        population_size: Programs in all the islands together.
+        generations: Stop after this many, the random one included.
+        target: Stop at a fitness this good.
+        max_time: Stop after this many seconds.
+        evaluations: Stop after scoring this many programs.
+        stall: Stop after this many generations with no better fitness.
+        max_size: Most nodes in a tree, if not the `variation`'s 200.
+        max_depth: Greatest depth of a tree, if not the `variation`'s 17. The root has depth 0.
+        variation: The operators' probabilities.
+        initialization: "grow", "full", or "ramped" for half of each.
+        depths: The least and greatest depth of the random trees.
+        selection: "tournament", "rank", "proportional" (when minimising, to 1 / (1 + fitness)),
+            or a DEAP operator that can be called as `select(individuals, k)`.
+        tournament_size: Entrants in a tournament.
+        elites: How many of an island's best pass unchanged to the next generation.
+        generate: A DEAP generator that can be called as `generate(pset=pset)`. With ADFs, this
+            and the next two may be lists, with an operator for each set.
+        mate: A DEAP crossover, in place of the built-in one.
+        mutate: A DEAP mutation, in place of all the built-in ones.
+        engine: "compiled" breeds flat arrays, and takes untyped sets whose random constants are
+            floats. "deap" breeds with DEAP's operators. "auto" is compiled where it can be.
+        random_state: Fixes the result, along with whatever `fitness` draws from `random`.
+        n_jobs: Processes that call `fitness` or, if it is vectorized, threads for islands and
+            breeding. `None` is one and -1 is every core.
+        n_islands: Populations that evolve side by side and trade their best.
+        scheduler: The address of a Dask scheduler, to run the islands on its workers.
+        checkpoint: A file to save the search in as it goes, and to resume from if it exists.
+        callbacks: Called with the result so far after each generation. True stops the search.
+        verbose: Show a progress bar if above 0.
+    """
+    budget = Budget(generations, evaluations, max_time, target, stall)
+    count, jobs = island_size(population_size, n_islands), count_threads(n_jobs)
+    check_count("tournament_size", tournament_size)
+    if not 0 <= elites < max(count, 2):
+        raise ValueError(f"elites must be 0 or more, and below an island's size of {count}.")
+    variation = _with_limits(variation or Variation(), max_size, max_depth)
+    psets = _as_sets(pset)
+    operators = _per_tree(len(psets), generate, mate, mutate)
+    compiled = _is_compiled(engine, psets, operators)
+    engines: list[Engine] = [
+        CompiledEngine(Language(each), variation, initialization, depths, jobs)
+        if compiled
+        else DeapEngine(each, variation, initialization, depths, own)
+        for each, own in zip(psets, operators, strict=True)
+    ]
+    breeder = engines[0] if isinstance(pset, PrimitiveSetTyped) else ProgramEngine(engines)
+
+    scorer = Scorer(breeder, fitness, vectorized, jobs if scheduler is None else 1)
+    selector = Selector(breeder, selection, maximize, tournament_size, elites)
+    toolbox = breeding_toolbox(breeder, count)
+    for step in scorer.evaluate, scorer.rescore, selector.select, selector.survive:
+        toolbox.register(step.__name__, step)
+    breeding = psets, compiled, variation, initialization, depths, operators
+    return loop.evolve(
+        toolbox,
+        budget,
+        maximize=maximize,
+        random_state=random_state,
+        callbacks=callbacks,
+        verbose=verbose,
+        n_islands=n_islands,
+        n_jobs=n_jobs if vectorized else None,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+        fingerprint=(fitness, count, breeding, selection, tournament_size, elites),
+    )
+
+
+def _with_limits(variation: Variation, max_size: int | None, max_depth: int | None) -> Variation:
+    variation = variation._replace(
+        max_size=variation.max_size if max_size is None else max_size,
+        max_depth=variation.max_depth if max_depth is None else max_depth,
+    )
+    if variation.max_depth > DEEPEST:
+        raise ValueError(f"max_depth can be {DEEPEST} at most: DEAP can't compile deeper trees.")
+    return variation
+
+
+def _as_sets(pset: Any) -> list[PrimitiveSetTyped]:
+    psets = list(pset) if isinstance(pset, list | tuple) else [pset]
+    if not psets or not all(isinstance(each, PrimitiveSetTyped) for each in psets):
+        raise ValueError(f"pset must be a DEAP primitive set or a list of them, not {pset!r}.")
+    for number, each in enumerate(psets):
+        for called in psets[: number + 1]:
+            if called.name in each.mapping and called.name not in each.context:
+                raise ValueError(
+                    f"{each.name} calls {called.name}, so it must come before it in the list."
+                )
+    return psets
+
+
+def _per_tree(count: int, *given: PerTree) -> list[Operators]:
+    columns = [each if isinstance(each, Sequence) else [each] * count for each in given]
+    if any(len(column) != count for column in columns):
+        raise ValueError(f"A list of operators needs one for each of the {count} primitive sets.")
+    return list(map(Operators, *columns))
+
+
+def _is_compiled(engine: str, psets: list[PrimitiveSetTyped], operators: list[Operators]) -> bool:
+    check_engine(engine)
+    obstacles = {
+        "DEAP operators": any(map(any, operators)),
+        "a typed primitive set": any(map(is_typed, psets)),
+        "random constants that aren't floats": not all(map(_draws_floats, psets)),
+    }
+    found = [name for name, present in obstacles.items() if present]
+    if found and engine == "compiled":
+        raise ValueError(f'The compiled engine can\'t take {found[0]}. Use engine="deap".')
+    return not found and engine != "deap"
+
+
+def _draws_floats(pset: PrimitiveSetTyped) -> bool:
+    """Compiled mutation nudges constants, which would take an index or a count out of range."""
+    with seeded_global_random(np.random.default_rng(0)):
+        drawn = [kind().value for kind in Language(pset).ephemerals for _ in range(16)]
+    return all(isinstance(value, float) for value in drawn)

@@ -1,0 +1,146 @@
+"""A user's fitness function and choice of selection, as steps of the generation loop."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from deap.base import Fitness
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+
+from evosearch import selection
+from evosearch.budget import Clock
+from evosearch.members import Scored
+from evosearch.seeds import seeded_global_random
+from evosearch.state import Turn
+from gp.engines import Engine
+
+SELECTIONS = ("tournament", "proportional", "rank")
+
+_CHUNKS = 32
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Calls `fitness` on each program or, if `vectorized`, on all of them at once."""
+
+    engine: Engine
+    fitness: Callable[[Any], Any]
+    vectorized: bool
+    processes: int
+
+    def evaluate(self, members: Any, turn: Turn) -> Scored:
+        return Scored(members, self._scores(members, turn.rng, turn.clock))
+
+    def rescore(self, members: Any) -> NDArray[np.float64]:
+        return self._scores(members, np.random.default_rng(), Clock())
+
+    def _scores(self, members: Any, rng: np.random.Generator, clock: Clock) -> NDArray[np.float64]:
+        if self.vectorized:
+            return _as_scores(self.fitness(self.engine.as_arrays(members)), len(members))
+        programs = self.engine.as_trees(members)
+        chunk = math.ceil(len(programs) / _CHUNKS)
+        starts = range(0, len(programs), chunk)
+        # Each chunk has its own random numbers, so the processes can't change a noisy fitness.
+        jobs = (
+            (self.fitness, programs[start : start + chunk], stream, clock.remaining)
+            for start, stream in zip(starts, rng.spawn(len(starts)), strict=True)
+            if not (start and clock.expired)
+        )
+        if self.processes > 1:
+            parts = Parallel(self.processes)(delayed(_score_each)(*job) for job in jobs)
+        else:
+            parts = [_score_each(*job) for job in jobs]
+        scores = np.full(len(programs), np.nan)
+        for start, part in zip(starts, parts, strict=False):
+            scores[start : start + len(part)] = part
+        return scores
+
+
+def _score_each(
+    fitness: Callable[[Any], Any], programs: list[Any], rng: np.random.Generator, seconds: float
+) -> list[float]:
+    """The scores of the programs that there is time for, and of one at least."""
+    clock, scores = Clock(seconds), []
+    with seeded_global_random(rng):
+        for program in programs:
+            scores.append(_as_scores(fitness(program), 1)[0])
+            if clock.expired:
+                break
+    return scores
+
+
+def _as_scores(returned: Any, count: int) -> NDArray[np.float64]:
+    try:
+        if returned is not None:
+            return np.array(returned, np.float64).reshape(count)
+    except (TypeError, ValueError):
+        pass
+    except OverflowError:
+        return np.array([math.inf if np.ravel(returned)[0] > 0 else -math.inf]).reshape(count)
+    wanted = "one number" if count == 1 else f"one number for each of the {count} programs"
+    raise ValueError(f"fitness must return {wanted}, not {returned!r:.80}.")
+
+
+@dataclass(frozen=True)
+class Selector:
+    """Chooses parents by a named method or a DEAP operator, and keeps the `elites` best alive."""
+
+    engine: Engine
+    method: str | Callable[..., Sequence[Any]]
+    maximize: bool
+    tournament_size: int
+    elites: int
+
+    def __post_init__(self) -> None:
+        if not callable(self.method) and self.method not in SELECTIONS:
+            raise ValueError(
+                f"selection must be a DEAP operator or one of {SELECTIONS}, not {self.method!r}."
+            )
+
+    def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
+        count, fitness = len(scored.fitness), scored.fitness
+        merit = fitness if self.maximize else -fitness
+        if callable(self.method):
+            individuals = self._individuals(scored)
+            with seeded_global_random(turn.rng):
+                chosen = self.method(individuals, count)
+            # Some operators return their choice in order, and neighbours become mates.
+            return turn.rng.permutation([individual.number for individual in chosen])
+        if self.method == "tournament":
+            return selection.tournament(merit, count, turn.rng, self.tournament_size)
+        if self.method == "rank":
+            return selection.rank(merit, count, turn.rng)
+        if not self.maximize:
+            merit = np.divide(1, 1 + fitness, out=fitness.copy(), where=fitness >= 0)
+        return selection.proportional(merit, count, turn.rng)
+
+    def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
+        elites = old.take(old.ranking(self.maximize)[: self.elites])
+        kept = children.ranking(self.maximize)[: len(children.fitness) - self.elites]
+        return elites.join(children.take(kept))
+
+    def _individuals(self, scored: Scored) -> list["_Individual"]:
+        kind, worst = (_Most, -math.inf) if self.maximize else (_Least, math.inf)
+        individuals = list(map(_Individual, self.engine.as_trees(scored.members)))
+        for number, value in enumerate(scored.fitness.tolist()):
+            individuals[number].number = number
+            individuals[number].fitness = kind((worst if math.isnan(value) else value,))
+        return individuals
+
+
+class _Individual(list[Any]):
+    """What DEAP's selection operators expect, made without `deap.creator`."""
+
+    number: int
+    fitness: Fitness
+
+
+class _Most(Fitness):
+    weights = (1.0,)
+
+
+class _Least(Fitness):
+    weights = (-1.0,)
