@@ -1,0 +1,252 @@
+"""Making a formula smaller without changing its value where it is defined.
+
+A formula is read as a sum of terms, each a coefficient times powers of atoms. Then products are
+multiplied out and factors taken out for as long as that saves nodes. SymPy is far too slow to do
+this inside the search, and doesn't aim at the fewest nodes.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, partial, reduce
+
+from gp.formulas.expression import Expression, call, number
+from gp.numeric.primitives import Function
+
+Product = tuple[tuple[Expression, float], ...]
+"""Atoms in order, each with its exponent."""
+
+Terms = dict[Product, float]
+
+_INVERSES = {("exp", "log"), ("log", "exp"), ("sin", "asin"), ("cos", "acos")}
+_POWERS = {"square": 2.0, "sqrt": 0.5}
+_PARITY = {"sin": -1, "tanh": -1, "asin": -1, "atan": -1, "cos": 1, "abs": 1}
+
+
+def _product(*factors: Iterable[tuple[Expression, float]]) -> Product:
+    exponents: dict[Expression, float] = defaultdict(float)
+    for factor in factors:
+        for atom, exponent in factor:
+            exponents[atom] += exponent
+    return tuple(sorted(item for item in exponents.items() if item[1]))
+
+
+def _raised(product: Product, power: float) -> Product:
+    return tuple((atom, exponent * power) for atom, exponent in product)
+
+
+def _sum(*parts: Terms) -> Terms:
+    total: Terms = defaultdict(float)
+    for part in parts:
+        for product, coefficient in part.items():
+            total[product] += coefficient
+    return {product: coefficient for product, coefficient in total.items() if coefficient}
+
+
+def _scaled(terms: Terms, factor: float, by: Product = ()) -> Terms:
+    return _sum({_product(p, by) if by else p: c * factor for p, c in terms.items()})
+
+
+def _divided(terms: Terms, divisor: float, by: Product) -> Terms:
+    return {_product(p, _raised(by, -1)): c / divisor for p, c in terms.items()}
+
+
+def _lowest_powers(products: Collection[Product]) -> Product:
+    powers = [dict(product) for product in products]
+    atoms = {atom for product in powers for atom in product}
+    return _product((atom, min(product.get(atom, 0.0) for product in powers)) for atom in atoms)
+
+
+def _shared_powers(products: Collection[Product]) -> Product:
+    below = _lowest_powers([_raised(product, -1) for product in products])
+    above = _lowest_powers(products)
+    return _product([f for f in above if f[1] > 0], [(a, -e) for a, e in below if e > 0])
+
+
+class Simplifier:
+    """Simplifies with the primitives in `names`, where it can. `positive` inputs are above 0."""
+
+    def __init__(self, names: Collection[str], positive: Collection[int] = ()) -> None:
+        self._names = {"add", "mul", *names}
+        self._positive = set(positive)
+        self._read = cache(self._read_terms)
+        self._write_product = cache(self._arrange_product)
+
+    def simplify(self, expression: Expression) -> Expression:
+        """The smallest form found, or `expression` if that needs a primitive that isn't allowed."""
+        try:
+            simpler = self._write(self._shrink(self._read(expression)))
+        except (OverflowError, ZeroDivisionError, ValueError):
+            return expression
+        finite = all(math.isfinite(node.value or 0) for node in simpler.walk())
+        better = simpler.size <= expression.size or not self.allows(expression)
+        return simpler if finite and better and self.allows(simpler) else expression
+
+    def allows(self, expression: Expression) -> bool:
+        return all(node.name in self._names for node in expression.walk() if node.function)
+
+    def _read_terms(self, expression: Expression) -> Terms:
+        if expression.value is not None:
+            return _sum({(): expression.value})
+        if not expression.function:
+            return {((expression, 1.0),): 1.0}
+        name, parts = expression.name, [self._read(part) for part in expression.arguments]
+        if all(part.keys() <= {()} for part in parts):
+            values = [number(part.get((), 0.0)) for part in parts]
+            return _sum({(): float(call(expression.function, *values).evaluate(float))})
+        if name in ("add", "sub", "neg"):
+            return _sum(*parts[:-1], _scaled(parts[-1], 1.0 if name == "add" else -1.0))
+        if name in ("mul", "div"):
+            coefficient, product = self._as_term(parts[1])
+            if name == "div":
+                coefficient, product = 1 / coefficient, _raised(product, -1)
+            own, factors = self._as_term(parts[0])
+            return self._from_term(own * coefficient, _product(factors, product))
+        if name in _POWERS or (name == "pow" and parts[1].keys() <= {()}):
+            return self._power(parts[0], _POWERS.get(name) or parts[1].get((), 0.0))
+        return self._apply(expression.function, parts)
+
+    def _as_term(self, terms: Terms) -> tuple[float, Product]:
+        if len(terms) > 1:
+            terms = self._shrink(terms)
+        if len(terms) > 1:
+            return 1.0, ((self._write(terms), 1.0),)
+        return next(((c, product) for product, c in terms.items()), (0.0, ()))
+
+    def _from_term(self, coefficient: float, product: Product) -> Terms:
+        if len(product) == 1 and product[0][1] == 1 == abs(coefficient) and _is_sum(product[0][0]):
+            return _scaled(self._read(product[0][0]), coefficient)
+        return _sum({product: coefficient})
+
+    def _is_positive(self, atom: Expression) -> bool:
+        return atom.index in self._positive or atom.name == "exp"
+
+    def _power(self, base: Terms, power: float) -> Terms:
+        coefficient, product = self._as_term(base)
+        unsure = [exponent for atom, exponent in product if not self._is_positive(atom)]
+        if power.is_integer() or (coefficient > 0 and unsure in ([], [1], [-1])):
+            return self._from_term(coefficient**power, _product(_raised(product, power)))
+        return {((self._write({product: coefficient}), power),): 1.0}
+
+    def _apply(self, function: Function, parts: list[Terms]) -> Terms:
+        """A function that isn't arithmetic, less any constants that can come out of it."""
+        name, inner, factor = function.name, parts[0], 1.0
+        shift = inner.get((), 0.0)
+        if name == "exp" and 0 < abs(shift) < 200:
+            inner, factor = _sum(inner, {(): -shift}), math.exp(shift)
+        if name in ("sin", "cos") and shift and {"sin", "cos"} <= self._names:
+            quarters = round(shift / (math.pi / 2))
+            rest = shift - quarters * math.pi / 2
+            inner = _sum(inner, {(): -shift}, {(): rest if abs(rest) > 1e-14 else 0.0})
+            quarters += name == "cos"
+            name, factor = "cos" if quarters % 2 else "sin", 1.0 if quarters % 4 < 2 else -1.0
+        if name in _PARITY and max(inner.values()) < 0:
+            inner, factor = _scaled(inner, -1.0), factor * _PARITY[name]
+        arguments = [self._write(self._shrink(part)) for part in (inner, *parts[1:])]
+        if (name, arguments[0].name) in _INVERSES:
+            return _scaled(self._read(arguments[0].arguments[0]), factor)
+        if name == "log" and len(inner) == 1 and (scale := next(iter(inner.values()))) > 0:
+            atom = call(name, self._write(self._shrink(_divided(inner, scale, ()))))
+            return _sum({((atom, 1.0),): 1.0, (): math.log(scale)})
+        return {((call(function if name == function.name else name, *arguments), 1.0),): factor}
+
+    def _shrink(self, terms: Terms) -> Terms:
+        while True:
+            best = min(self._rewritings(terms), key=self._cost, default=terms)
+            if self._cost(best) >= self._cost(terms):
+                return terms
+            terms = best
+
+    def _rewritings(self, terms: Terms) -> Iterator[Terms]:
+        groups: dict[object, Terms] = defaultdict(dict)
+        for product, coefficient in terms.items():
+            for atom, exponent in product:
+                groups[atom, exponent > 0][product] = coefficient
+                if _is_sum(atom):
+                    others = {p: c for p, c in terms.items() if p != product}
+                    rest = _product(product, [(atom, -exponent)])
+                    for option in self._rescalings(self._read(atom), exponent):
+                        yield _sum(others, _scaled(option, coefficient, rest))
+            if abs(coefficient) != 1 and product:
+                groups[abs(coefficient)][product] = coefficient
+        for group in {tuple(group): group for group in groups.values() if len(group) > 1}.values():
+            others = {p: c for p, c in terms.items() if p not in group}
+            scale, shared = max(group.values()), _shared_powers(group)
+            inner = self._write(_divided(group, scale, shared))
+            yield _sum(others, {_product(shared, [(inner, 1.0)]): scale})
+
+    def _rescalings(self, inner: Terms, power: float) -> Iterator[Terms]:
+        """Other forms of a sum to a power: multiplied out, or with some factor taken out."""
+        if power == 1:
+            yield inner
+        if len(inner) > 6:
+            return
+        products = [
+            p for p in (_lowest_powers(inner), *inner) if all(a.index is not None for a, _ in p)
+        ]
+        options = [(1.0, p) for p in dict.fromkeys(products) if p]
+        options += [(c, ()) for c in dict.fromkeys([*inner.values(), -1.0]) if c != 1]
+        for scale, product in options:
+            if power.is_integer() or (scale > 0 and all(self._is_positive(a) for a, _ in product)):
+                atom = self._write(_divided(inner, scale, product))
+                yield {_product(_raised(product, power), [(atom, power)]): scale**power}
+
+    def _cost(self, terms: Terms) -> int:
+        plain = (
+            (1.0, -1.0) if "sub" in self._names and max(terms.values(), default=0) > 0 else (1.0,)
+        )
+        costs = (self._write_term(1.0 if c in plain else 2.0, p).size + 1 for p, c in terms.items())
+        return sum(costs)
+
+    def _write(self, terms: Terms) -> Expression:
+        order = sorted(terms.items(), key=lambda term: (term[1] < 0, not term[0], term[0]))
+        total = self._write_term(order[0][1], order[0][0]) if order else number(0)
+        for product, coefficient in order[1:]:
+            if coefficient < 0 and "sub" in self._names:
+                total = call("sub", total, self._write_term(-coefficient, product))
+            else:
+                total = call("add", total, self._write_term(coefficient, product))
+        return total
+
+    def _write_term(self, coefficient: float, product: Product) -> Expression:
+        if not product:
+            return number(coefficient)
+        whole, is_divisor = self._write_product(product)
+        if is_divisor:
+            return call("div", number(coefficient), whole)
+        return whole if coefficient == 1 else call("mul", number(coefficient), whole)
+
+    def _arrange_product(self, product: Product) -> tuple[Expression, bool]:
+        """The product, or its inverse and True if it has nothing above the line."""
+        groups: dict[float, list[Expression]] = defaultdict(list)
+        for atom, exponent in product:
+            groups[exponent].append(atom)
+        multiply = partial(reduce, partial(call, "mul"))
+        sides: tuple[list[Expression], list[Expression]] = [], []
+        for exponent in sorted(groups, key=lambda e: (abs(e) != 1, e % 1, abs(e), -e)):
+            if exponent not in groups:
+                continue
+            base = multiply(groups[exponent])
+            below = exponent < 0 and (2 * exponent).is_integer() and "div" in self._names
+            if exponent > 0 and exponent != 1 and -exponent in groups and "div" in self._names:
+                base = call("div", base, multiply(groups.pop(-exponent)))
+            sides[below].append(self._write_power(base, -exponent if below else exponent))
+        if sides[0] and sides[1]:
+            return call("div", *map(multiply, sides)), False
+        return multiply(sides[0] or sides[1]), not sides[0]
+
+    def _write_power(self, base: Expression, power: float) -> Expression:
+        if power == 1:
+            return base
+        for name, exponent in _POWERS.items():
+            if power == exponent and name in self._names:
+                return call(name, base)
+        if "pow" not in self._names and 1 < power <= 8 and (2 * power).is_integer():
+            if power % 2 == 0 and "square" in self._names:
+                return call("square", self._write_power(base, power / 2))
+            return call("mul", base, self._write_power(base, power - 1))
+        return call("pow", base, number(power))
+
+
+def _is_sum(atom: Expression) -> bool:
+    return atom.name in ("add", "sub")

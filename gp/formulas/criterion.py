@@ -1,0 +1,70 @@
+"""Description length: how much better a formula must fit to be worth each further node."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gp.formulas.sample import Sample
+
+T = lambda name, default: type(default)(os.environ.get(name, default))  # TUNE
+
+PER_NODE, PER_CONSTANT = T("PN", 1.0), T("PC", 1.0)
+"""In nats."""
+
+MOST_NATS = T("NCAP", 750.0)
+"""However many rows there are, a node must cut the loss by a share that a reader would notice."""
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """Weighs loss against size.
+
+    Attributes:
+        nats: What the data pay for a fall in the loss: by a factor of e, or for log loss, by 1.
+        floor: Losses under this are rounding, and count as equal.
+        relative: Whether the loss is judged by its ratio, because the noise level is unknown.
+    """
+
+    nats: float
+    floor: float
+    relative: bool
+
+    @classmethod
+    def of(cls, sample: Sample, evidence: float, precision: float) -> "Criterion":
+        """For `evidence` independent rows, and predictions right to a share `precision`."""
+        if sample.loss.spec == "log_loss":
+            return cls(evidence, 0.0, relative=False)
+        rounding = precision * np.sqrt(sample.mean(sample.y**2))
+        floor = max(
+            sample.loss_of(sample.y + rounding), sample.loss_of(sample.y - rounding), 1e-300
+        )
+        return cls(evidence * (1 if sample.loss.spec == "absolute_error" else 0.5), floor, True)
+
+    def with_nats(self, nats: float) -> "Criterion":
+        return replace(self, nats=min(nats, self.nats))
+
+    def length(self, loss: Any) -> Any:
+        """The nats that the errors take."""
+        return self.nats * (np.log(np.maximum(loss, self.floor)) if self.relative else loss)
+
+    def slope(self, loss: float) -> float:
+        return self.nats / max(loss, self.floor) if self.relative else self.nats
+
+    def penalised(self, loss: Any, nats: Any) -> Any:
+        """The loss that would take `nats` more."""
+        if self.relative:
+            return np.maximum(loss, self.floor) * np.exp(np.minimum(nats / self.nats, 200))
+        return loss + nats / self.nats
+
+
+def formula_nats(size: Any, constants: Any, inputs: Any, choices: int) -> Any:
+    """For a formula that uses so many `constants` and `inputs`, each one of `choices` columns."""
+    return PER_NODE * size + PER_CONSTANT * constants + np.log(max(choices / 10, 1)) * inputs
+
+
+def wildness_nats(reach: Any, sample: Sample) -> Any:
+    """For a formula that could go far beyond the targets, on some mix of inputs not yet seen."""
+    usual = 20.0 if sample.loss.spec == "log_loss" else np.ptp(sample.y) or 1.0
+    return T("WILDN", 2.0) * np.log(np.clip(reach / (T("WILD", 10.0) * usual), 1, 1e6))

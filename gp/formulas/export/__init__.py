@@ -1,0 +1,1 @@
+"""Formulas as text, Python, SymPy, LaTeX and pictures."""

@@ -1,0 +1,99 @@
+"""Formulas in SymPy and LaTeX. Importing this imports SymPy."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.utilities.lambdify import implemented_function
+
+from gp.formulas.export.text import known_numeral
+from gp.formulas.expression import Expression
+from gp.formulas.features import Feature
+from gp.numeric.primitives import Function
+
+_OPERATORS: dict[str, Any] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "div": operator.truediv,
+    "pow": operator.pow,
+    "neg": operator.neg,
+    "square": lambda x: x**2,
+}
+_ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"}
+_ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+_ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+
+
+class fill(sympy.Function):
+    """`fill(x, c)` is `x`, or `c` where `x` is NaN."""
+
+    _imp_ = staticmethod(lambda x, value: np.where(np.isnan(x), value, x))
+
+    @classmethod
+    def eval(cls, x: sympy.Expr, value: sympy.Expr) -> sympy.Expr | None:
+        return value if x is sympy.nan else x if x.is_number else None
+
+
+def to_sympy(formula: Expression, features: Sequence[Feature], names: Sequence[str]) -> sympy.Expr:
+    """An indicator is a symbol such as `colour=red`. SymPy may reorder and cancel terms."""
+
+    def on_number(value: float) -> sympy.Expr:
+        if numeral := known_numeral(value):
+            root = 2 if numeral.pi_power % 1 else 1
+            inside = sympy.Rational(*numeral[:2]) * sympy.pi ** int(root * numeral.pi_power)
+            return int(np.sign(value)) * sympy.root(inside, root)
+        if (2 * value).is_integer() and abs(value) < (1e15 if value.is_integer() else 4):
+            return sympy.Rational(value)
+        return sympy.Float(repr(value), 17)
+
+    def on_input(index: int) -> sympy.Expr:
+        feature, name = features[index], names[features[index].column]
+        if feature.is_indicator:
+            return sympy.Symbol(
+                f"{name}={feature.value}" if feature.kind == "equals" else f"{name} is missing"
+            )
+        symbol = sympy.Symbol(name)
+        return symbol if feature.value is None else fill(symbol, on_number(float(feature.value)))
+
+    return formula.fold(on_number, on_input, _apply)
+
+
+def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
+    if function.name == "mul":
+        # Multiplied out, c*(x - 1.7e9) would lose the digits that matter.
+        factors = sorted(arguments, key=lambda factor: not factor.is_Number)
+        return sympy.Mul(*factors, evaluate=not (factors[0].is_Number and factors[1].is_Add))
+    if function.name in _OPERATORS:
+        return _OPERATORS[function.name](*arguments)
+    if function.symbolic:
+        # Min and Max spend seconds comparing their arguments.
+        options = {"evaluate": False} if function.arity == 2 else {}
+        return getattr(sympy, function.symbolic)(*arguments, **options)
+    return implemented_function(function.name, function.apply)(*arguments)
+
+
+def to_latex(expression: sympy.Expr, names: Sequence[str]) -> str:
+    columns = set(names)
+    shown = {
+        symbol: latex_name(symbol.name)
+        if symbol.name in columns
+        else f"\\left[{latex_name(symbol.name)}\\right]"
+        for symbol in expression.free_symbols
+    }
+    return str(_Printer({"symbol_names": shown, "mul_symbol": "dot"}).doprint(expression))
+
+
+class _Printer(LatexPrinter):
+    def _print_Float(self, number: sympy.Float) -> str:
+        """Every digit that the float needs, and no more."""
+        digits, _, exponent = repr(float(number)).partition("e")
+        return f"{digits} \\cdot 10^{{{int(exponent)}}}" if exponent else digits
+
+
+def latex_name(name: str) -> str:
+    if len(name) == 1 and name.isascii() and name.isalpha():
+        return name
+    return "\\text{" + "".join(_ESCAPES.get(c, c if c.isprintable() else " ") for c in name) + "}"

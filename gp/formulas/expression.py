@@ -1,0 +1,119 @@
+"""A formula as plain, immutable data, between the flat trees of the search and the exports."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gp.language import CONSTANT, Language
+from gp.numeric.primitives import BUILT_IN, Function
+from gp.numeric.tape import RELAXED
+from gp.operators import Tree
+from gp.population import Forest, Population
+
+T = TypeVar("T")
+
+MAX_SIZE, MAX_DEPTH = 500, 80
+"""Limits on any formula. Python can't compile much deeper ones."""
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Expression:
+    """A number, an input, or a function of other expressions. `key` spells it out in full."""
+
+    key: str
+    size: int = field(default=1, compare=False)
+    depth: int = field(default=0, compare=False)
+    value: float | None = field(default=None, compare=False)
+    index: int | None = field(default=None, compare=False)
+    function: Function | None = field(default=None, compare=False, repr=False)
+    arguments: tuple["Expression", ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.function.name if self.function else ""
+
+    def walk(self) -> Iterator["Expression"]:
+        """Every node, in prefix order."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.arguments)
+
+    def inputs(self) -> list[int]:
+        return sorted({node.index for node in self.walk() if node.index is not None})
+
+    def fold(
+        self,
+        on_number: Callable[[float], T],
+        on_input: Callable[[int], T],
+        on_call: Callable[..., T],
+    ) -> T:
+        """Translate from the leaves up. `on_call` gets a function and its translated arguments."""
+        if self.function:
+            parts = (part.fold(on_number, on_input, on_call) for part in self.arguments)
+            return on_call(self.function, *parts)
+        return on_input(self.index) if self.index is not None else on_number(self.value or 0.0)
+
+    def substitute(self, replacement: Callable[[int], "Expression"]) -> "Expression":
+        return self.fold(number, replacement, call)
+
+    def evaluate(self, column: Callable[[int], Any]) -> Any:
+        """The formula's value by NumPy, where `column(i)` gives input `i`."""
+        with np.errstate(all="ignore"):
+            return self.fold(np.float64, column, Function.__call__)
+
+
+def number(value: float) -> Expression:
+    return Expression(repr(float(value) + 0.0), value=float(value) + 0.0)
+
+
+def variable(index: int) -> Expression:
+    return Expression(f"${index:06}", index=int(index))
+
+
+def call(function: Function | str, *arguments: Expression) -> Expression:
+    function = BUILT_IN[function] if isinstance(function, str) else function
+    first, last = arguments[0], arguments[-1]
+    if len(arguments) == 1:
+        key, size = f"{function.name}({first.key})", 1 + first.size
+    else:
+        key, size = f"{function.name}({first.key},{last.key})", 1 + first.size + last.size
+    return Expression(key, size, 1 + max(first.depth, last.depth), None, None, function, arguments)
+
+
+def from_tree(
+    tree: Tree, language: Language, relaxed: Callable[[Any], Expression] | None = None
+) -> Expression:
+    """Read a flat tree. `relaxed` spells out a relaxed constant from its row of values."""
+    stack: list[Expression] = []
+    for code, values in zip(tree.codes[::-1].tolist(), tree.values[::-1].tolist(), strict=True):
+        if code == CONSTANT:
+            stack.append(relaxed(values) if relaxed and values[RELAXED] else number(values[0]))
+        elif code >= language.first_argument:
+            stack.append(variable(code - language.first_argument))
+        else:
+            function = language.pset.context[language.nodes[code].name]
+            stack.append(call(function, *[stack.pop() for _ in range(function.arity)]))
+    return stack[0]
+
+
+def to_population(expressions: Sequence[Expression], language: Language) -> Population:
+    codes_of = {node.name: code for code, node in enumerate(language.nodes[1:], 1) if node.arity}
+    nodes = [node for expression in expressions for node in expression.walk()]
+    codes = [
+        codes_of.get(node.name, CONSTANT)
+        if node.index is None
+        else language.first_argument + node.index
+        for node in nodes
+    ]
+    values = np.array([node.value or 0.0 for node in nodes]).reshape(-1, 1)
+    starts = np.cumsum([0] + [expression.size for expression in expressions])
+    return Population(language, Forest(np.array(codes, np.uint16), values, starts))
+
+
+def tree_at(population: Population, index: int) -> Tree:
+    codes, values, starts = population.forest
+    nodes = slice(starts[index], starts[index + 1])
+    return Tree(codes[nodes].copy(), values[nodes].copy())

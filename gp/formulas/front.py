@@ -1,0 +1,90 @@
+"""The front of size against error, and the default choice from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gp.formulas.criterion import MOST_NATS, Criterion, T
+from gp.formulas.expression import Expression
+from gp.formulas.polishing import Polished
+
+_CHANCE = T("CHANCE", 2.0)
+"""To show that there is any pattern at all, some formula must pay its nats this many times over.
+A search of millions of formulas finds some that fit noise well enough to pay them once."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A model on the front. Pass it to the estimator's `use` to make it the model.
+
+    Attributes:
+        size: Nodes in its formulas.
+        error: Its mean loss on the training rows: by default, the mean squared error.
+        formulas: One for each output.
+    """
+
+    size: int
+    error: float
+    formulas: tuple[Expression, ...] = field(repr=False)
+    text: str = ""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Front(NamedTuple):
+    """One output's formulas, each more accurate than all smaller ones, and which is chosen."""
+
+    formulas: list[Expression]
+    errors: list[float]
+    chosen: int
+
+
+def front_of(found: Sequence[Polished], errors: Sequence[float], criterion: Criterion) -> Front:
+    """`found` starts with the constant. `errors` are on the whole table."""
+    kept: list[tuple[Polished, float]] = []
+    for one, error in sorted(
+        zip(found, errors, strict=True), key=lambda p: (p[0].formula.size, p[1])
+    ):
+        better = not kept or (max(error, criterion.floor) < kept[-1][1] and not kept[-1][0].exact)
+        if better and np.isfinite(error):
+            kept.append((one, error))
+    losses, nats = np.array([(error, one.nats) for one, error in kept]).T
+    chosen = int(np.argmin(criterion.with_nats(MOST_NATS).length(losses) + nats))
+    hurdle = criterion.length(errors[0]) + _CHANCE * found[0].nats
+    if kept[-1][0].exact:
+        chosen = len(kept) - 1
+    elif (criterion.length(losses) + _CHANCE * nats).min() >= hurdle:
+        chosen = 0
+    return Front([one.formula for one, _ in kept], losses.tolist(), chosen)
+
+
+def joint_choices(fronts: Sequence[Front]) -> tuple[list[tuple[int, ...]], int]:
+    """For several outputs: a choice from each front, from smallest to largest, and the default.
+
+    From the default outwards, each step changes the one output that trades size for error best.
+    """
+    default = tuple(front.chosen for front in fronts)
+
+    def walk(direction: int) -> list[tuple[int, ...]]:
+        path, choice = [], list(default)
+        while rates := {
+            k: _gain_per_node(front, min(choice[k], choice[k] + direction))
+            for k, front in enumerate(fronts)
+            if 0 <= choice[k] + direction < len(front.formulas)
+        }:
+            choice[max(rates, key=lambda k: direction * rates[k])] += direction
+            path.append(tuple(choice))
+        return path
+
+    smaller, larger = walk(-1), walk(1)
+    stride = -(-(len(smaller) + len(larger)) // 64) or 1
+    smaller = smaller[::-1][::stride]
+    return [*smaller, default, *larger[::stride]], len(smaller)
+
+
+def _gain_per_node(front: Front, index: int) -> float:
+    nodes = front.formulas[index + 1].size - front.formulas[index].size
+    return (front.errors[index] - front.errors[index + 1]) / nodes

@@ -1,0 +1,285 @@
+"""Mutations that look at the data: a new constant gets a size that suits the values around it.
+
+An edit wraps one subtree in a primitive, and may go on to wrap what it has just added. So a
+few small moves give `s + c*x`, `s*(x + c)`, `s/exp(c*x)` and the like, in any units.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.jit import kernel
+from evosearch.streams import Stream, below, reseed, uniform, weighted
+from gp.formulas.kernels.sums import Arithmetic
+from gp.language import CONSTANT
+from gp.numeric.loops import STEP
+from gp.numeric.primitives import OPCODES
+from gp.numeric.tape import FIRST_EXPONENT, RELAXED, Machine, assemble, run, scale_of
+from gp.operators import (
+    TRIES,
+    Bench,
+    Tree,
+    copy_nodes,
+    copy_tree,
+    graft,
+    lean_step,
+    put_node,
+    subtree_end,
+    vary_tree,
+)
+from gp.population import Forest
+
+CLASSIC, WRAP, NEW_TERM, REPLACE, PRUNE = range(5)
+
+_POW, _MIN, _MAX, _SIN, _COS = (OPCODES[name] for name in ("pow", "min", "max", "sin", "cos"))
+_EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.5, 3.0)
+
+
+class Editor(NamedTuple):
+    """One thread's tools for editing.
+
+    Attributes:
+        rates: The running total of the weights of `CLASSIC`, `WRAP` and so on.
+        log_means: For relaxed constants, the mean logarithm of each input; otherwise empty.
+        draft: The tree being edited, and `piece` the subtree being built for it.
+    """
+
+    bench: Bench
+    machine: Machine
+    codes: Arithmetic
+    rates: NDArray[np.float64]
+    log_means: NDArray[np.float64]
+    draft: Tree
+    piece: Tree
+    go_on: float
+
+
+class _Values(NamedTuple):
+    """A subtree on the first few rows: its mean, its spread and its value on one of them."""
+
+    mean: float
+    spread: float
+    example: float
+
+
+@lean_step
+def _probe(editor: Editor, tree: Tree, node: int) -> _Values:
+    machine, none = editor.machine, np.int64(0)
+    last = subtree_end(machine.arity, tree.codes, node)
+    end, place, scale_node = assemble(machine, tree, node, last, none, np.bool_(False))
+    run(machine, tree.values, none, end, none, np.int64(STEP))
+    outputs, scale = machine.memory[place : place + STEP], scale_of(tree.values, scale_node)
+    mean, squares = 0.0, 0.0
+    for output in outputs:
+        mean += output / STEP
+        squares += np.float64(output) ** 2 / STEP
+    spread = math.sqrt(max(squares - mean * mean, 1e-6 * squares)) if squares > 0 else 1.0
+    return _Values(
+        mean * scale, spread * abs(scale), outputs[below(editor.bench.stream, STEP)] * scale
+    )
+
+
+@lean_step
+def _either_sign(stream: Stream, least: float, most: float) -> float:
+    """A number of either sign, whose size is log-uniform."""
+    return least * (most / least) ** uniform(stream) * (2 * below(stream, 2) - 1)
+
+
+@lean_step
+def _put_constant(tree: Tree, at: int, value: float) -> int:
+    return put_node(tree, at, np.int64(CONSTANT), value)
+
+
+@lean_step
+def _put_factor(editor: Editor, at: int, value: float) -> int:
+    return _put_constant(editor.piece, put_node(editor.piece, at, editor.codes.mul, 0.0), value)
+
+
+@lean_step
+def _put_leaf(editor: Editor, mate: Tree, at: int) -> int:
+    """An input; or a product of small powers of a few inputs; or a part of the mate."""
+    stream, piece, terminals = editor.bench.stream, editor.piece, editor.bench.grammar.terminals
+    borrowed = below(stream, len(mate.codes))
+    end = subtree_end(editor.machine.arity, mate.codes, borrowed)
+    is_number = mate.codes[borrowed] == CONSTANT and not _is_relaxed(mate, borrowed)
+    if uniform(stream) < 0.3 and end - borrowed <= 7 and not is_number:
+        return copy_nodes(mate, borrowed, end, piece, at)
+    put_node(piece, at, np.int64(terminals[below(stream, len(terminals))]), 1.0)
+    if piece.codes[at] == CONSTANT:
+        piece.values[at, RELAXED] = 1.0
+        while True:
+            log = below(stream, len(editor.log_means))
+            exponent = 1.0 if uniform(stream) < 0.7 else -1.0
+            piece.values[at, FIRST_EXPONENT + log] += exponent
+            piece.values[at, 0] *= math.exp(exponent * editor.log_means[log])
+            if uniform(stream) < 0.45:
+                break
+    return at + 1
+
+
+@lean_step
+def _is_relaxed(tree: Tree, node: int) -> bool:
+    return tree.values.shape[1] > RELAXED and tree.values[node, RELAXED] != 0
+
+
+@lean_step
+def _coefficient_of(editor: Editor, tree: Tree, node: int) -> int:
+    """The constant that multiplies the subtree at `node`, or -1."""
+    if tree.codes[node] == CONSTANT:
+        return node
+    for above in range(node, -1, -1):
+        if above == node or subtree_end(editor.machine.arity, tree.codes, above) > node:
+            if tree.codes[above] == editor.codes.mul and tree.codes[above + 1] == CONSTANT:
+                return above + 1
+            if above < node and tree.codes[above] != editor.codes.mul:
+                break
+    return -1
+
+
+@lean_step
+def _put_scaled(editor: Editor, tree: Tree, node: int, factor: float, at: int) -> int:
+    """Copy a subtree into the piece, times `factor`."""
+    end = subtree_end(editor.machine.arity, tree.codes, node)
+    own = node + 1 if tree.codes[node] == editor.codes.mul else node
+    if tree.codes[own] != CONSTANT:
+        return copy_nodes(
+            tree, node, end, editor.piece, at if factor == 1 else _put_factor(editor, at, factor)
+        )
+    stop = copy_nodes(tree, node, end, editor.piece, at)
+    editor.piece.values[at + own - node, 0] *= factor
+    return stop
+
+
+@lean_step
+def _wrap_unary(editor: Editor, tree: Tree, node: int, code: int, old: _Values) -> None:
+    """f(s), f(c*s), f(s + c) or f(c*s + d), as the piece."""
+    stream, op = editor.bench.stream, editor.machine.meaning[code]
+    factor, shift = 1.0, 0.0
+    if uniform(stream) < 0.55:
+        most = 4.0 if op == _SIN or op == _COS else 1.5  # noqa: SIM109
+        factor = _either_sign(stream, 0.3, most) / old.spread
+    if uniform(stream) < 0.3:
+        shift = factor * (old.spread * _either_sign(stream, 0.05, 3.0) - old.example)
+    elif factor != 1 and op != _SIN and op != _COS:
+        factor *= old.spread / math.hypot(old.spread, old.mean)
+    at = put_node(editor.piece, np.int64(0), code, 0.0)
+    if shift:
+        at = _put_constant(editor.piece, put_node(editor.piece, at, editor.codes.add, 0.0), shift)
+    _put_scaled(editor, tree, node, factor, at)
+
+
+@lean_step
+def _wrap_binary(editor: Editor, tree: Tree, mate: Tree, node: int, code: int, old: _Values) -> int:
+    """op(s, new), as the piece. Return where the new part is, or 0 if it is a number."""
+    stream, piece, codes = editor.bench.stream, editor.piece, editor.codes
+    op, is_sum = editor.machine.meaning[code], code == codes.add or code == codes.sub
+    at = _put_scaled(editor, tree, node, 1.0, put_node(piece, np.int64(0), code, 0.0))
+    if op == _POW:
+        _put_constant(piece, at, _EXPONENTS[below(stream, len(_EXPONENTS))])
+    elif (op == _MIN or op == _MAX) and uniform(stream) < 0.7:  # noqa: SIM109
+        _put_constant(piece, at, old.example)
+    elif is_sum and uniform(stream) < 0.4:
+        size = math.hypot(old.spread, old.mean)
+        _put_constant(
+            piece, at, 1.0 if uniform(stream) < 0.2 else size * _either_sign(stream, 0.1, 10.0)
+        )
+    else:
+        end = _put_leaf(editor, mate, at)
+        if code != codes.mul and code != codes.div and uniform(stream) < 0.65:
+            new, spare = _probe(editor, piece, at), editor.bench.spare
+            factor = old.mean / new.mean
+            if is_sum:
+                factor = _either_sign(stream, 0.05, 1.0) * old.spread / new.spread
+            copy_nodes(piece, at, end, spare, np.int64(0))
+            return _put_scaled(editor, spare, np.int64(0), factor, at) - (end - at)
+        return at
+    return 0
+
+
+@lean_step
+def _wrap(editor: Editor, mate: Tree, size: int, node: int, child: Tree) -> tuple[int, int]:
+    """Wrap a subtree of the draft into `child`. Return its size, and a node to go on at."""
+    bench, piece, codes = editor.bench, editor.piece, editor.codes
+    tree = Tree(editor.draft.codes[:size], editor.draft.values[:size])
+    code = np.int64(bench.grammar.functions[below(bench.stream, len(bench.grammar.functions))])
+    old, new_part = _probe(editor, tree, node), 0
+    if bench.grammar.arity[code] == 1:
+        _wrap_unary(editor, tree, node, code, old)
+    else:
+        new_part = _wrap_binary(editor, tree, mate, node, code, old)
+    if uniform(bench.stream) > 0.7:
+        new_part = 0
+    return graft(bench, tree, node, piece, np.int64(0), child), node + new_part
+
+
+@lean_step
+def _keep_scale(editor: Editor, child: Tree, node: int, old: _Values) -> None:
+    """If the changed subtree has a coefficient, set it so that what lies above is little changed."""
+    coefficient = _coefficient_of(editor, child, node)
+    if coefficient >= 0:
+        new = _probe(editor, child, node)
+        factor = math.hypot(old.spread, old.mean) / math.hypot(new.spread, new.mean)
+        if 0 < factor < np.inf:
+            child.values[coefficient, 0] *= math.copysign(factor, old.mean * new.mean)
+
+
+@lean_step
+def _first_move(editor: Editor, kind: int, parent: Tree, mate: Tree, node: int, child: Tree) -> int:
+    bench, piece, none = editor.bench, editor.piece, np.int64(0)
+    if kind == WRAP:
+        return copy_tree(parent, child)
+    if kind == REPLACE:
+        _put_leaf(editor, mate, none)
+    elif kind == NEW_TERM:
+        at = _put_factor(editor, put_node(piece, none, editor.codes.add, 0.0), 0.0)
+        _put_scaled(editor, parent, none, 1.0, _put_leaf(editor, mate, at))
+    elif bench.grammar.arity[parent.codes[node]] and uniform(bench.stream) < 0.8:
+        kept = node + 1
+        if bench.grammar.arity[parent.codes[node]] == 2 and below(bench.stream, 2):
+            kept = subtree_end(bench.grammar.arity, parent.codes, kept)
+        _put_scaled(editor, parent, kept, 1.0, none)
+    else:
+        _put_constant(piece, none, _probe(editor, parent, node).mean)
+    return graft(bench, parent, node, piece, none, child)
+
+
+@lean_step
+def _edit(editor: Editor, kind: int, parent: Tree, mate: Tree, child: Tree) -> int:
+    stream = editor.bench.stream
+    start = np.int64(0) if kind == NEW_TERM else below(stream, len(parent.codes))
+    old = _probe(editor, parent, start)
+    size = _first_move(editor, kind, parent, mate, start, child)
+    node = np.int64(3) if kind == NEW_TERM else start
+    must = kind == WRAP
+    while size and kind != PRUNE and (must or uniform(stream) < editor.go_on):
+        copy_nodes(child, np.int64(0), size, editor.draft, np.int64(0))
+        size, node = _wrap(editor, mate, size, node, child)
+        must = False
+    if size and kind != NEW_TERM:
+        _keep_scale(editor, child, start, old)
+    return size
+
+
+@kernel(_nrt=False)
+def edit_all(editor: Editor, seed: int, first: int, parents: Forest, children: Forest) -> None:
+    """One child of each parent from `first` on, with the next parent as its mate."""
+    codes, values, starts = parents
+    for index in range(len(children.starts) - 1):
+        slot = first + index
+        reseed(editor.bench.stream, seed, slot)
+        other = (slot + 1) % (len(starts) - 1)
+        own, mates = slice(starts[slot], starts[slot + 1]), slice(starts[other], starts[other + 1])
+        parent, mate = Tree(codes[own], values[own]), Tree(codes[mates], values[mates])
+        at = children.starts[index]
+        child, size = Tree(children.codes[at:], children.values[at:]), 0
+        for _ in range(TRIES):
+            kind = weighted(editor.bench.stream, editor.rates)
+            if kind == CLASSIC:
+                size = vary_tree(editor.bench, parent, mate, child)
+            else:
+                size = _edit(editor, kind, parent, mate, child)
+            if size:
+                break
+        children.starts[index + 1] = at + (size if size else copy_tree(parent, child))

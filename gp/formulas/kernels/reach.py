@@ -1,0 +1,61 @@
+"""How far a tree's output can go when each input ranges over an interval."""
+
+from typing import Any
+
+import numpy as np
+
+from gp.formulas.kernels.least_squares import Workspace
+from gp.numeric.intervals import defined, monotonic
+from gp.numeric.loops import STEP, Rule, call_python
+from gp.numeric.primitives import Function
+from gp.numeric.tape import BOUNDS, POWERS, assemble, for_each_primitive, in_block, scale_of
+from gp.operators import Tree, lean_step
+
+
+def bounds_rule(function: Function) -> Rule:
+    def rule(a_low: Any, a_high: Any, b_low: Any, b_high: Any, a_scale: Any, b_scale: Any) -> Any:
+        a = monotonic(lambda end: end * a_scale)((a_low, a_high))
+        b = monotonic(lambda end: end * b_scale)((b_low, b_high))
+        arguments = (a, b)[: function.arity]
+        return defined(function.bounds(*arguments), *arguments)
+
+    return rule
+
+
+_bounds = for_each_primitive(bounds_rule)
+
+
+@lean_step
+def reach(space: Workspace, tree: Tree) -> float:
+    """The width of the tree's range, or infinity if it may have a pole or a gap.
+
+    Each column holds its lower and then its upper end after its last row, `STEP` times each.
+    """
+    machine, none = space.machine, np.int64(0)
+    memory, table, ends = machine.memory, machine.table, machine.stride - 3 * STEP
+    end, place, scale = assemble(machine, tree, none, len(tree.codes), none, np.bool_(False))
+    for step in machine.tape[:end]:
+        op, out = step["op"], step["out"]
+        a, b = in_block(table, step["a"], ends), in_block(table, step["b"], ends)
+        a_scale = scale_of(tree.values, step["a_scale"])
+        b_scale = scale_of(tree.values, step["b_scale"])
+        if op < POWERS:
+            _bounds(op, memory, STEP, out, out + STEP, a, a + STEP, b, b + STEP, a_scale, b_scale)
+        else:
+            call_python(
+                machine.python,
+                BOUNDS,
+                op,
+                STEP,
+                out,
+                out + STEP,
+                a,
+                a + STEP,
+                b,
+                b + STEP,
+                a_scale,
+                b_scale,
+            )
+    result = in_block(table, place, ends)
+    width = (memory[result + STEP] - memory[result]) * abs(scale_of(tree.values, scale))
+    return width if width < np.inf else np.inf

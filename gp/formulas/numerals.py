@@ -1,0 +1,56 @@
+"""Numbers that a person knows on sight: simple fractions, and their multiples of powers of π."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Numeral(NamedTuple):
+    """numerator / denominator × π ** pi_power."""
+
+    numerator: int
+    denominator: int
+    pi_power: float
+
+    @property
+    def value(self) -> float:
+        if self.pi_power % 1:  # The whole fraction is under the root, as in 1/sqrt(2π).
+            return math.sqrt(self._replace(pi_power=2 * self.pi_power).value)
+        above = self.numerator * math.pi ** max(self.pi_power, 0)
+        return above / (self.denominator * math.pi ** max(-self.pi_power, 0))
+
+    @property
+    def surprise(self) -> float:
+        """About the logarithm of how many numerals are as simple, in nats."""
+        for_pi = {0: 1.0, 1: 3.5}.get(abs(self.pi_power), 5.5)
+        return for_pi + 1.3 * math.log(self.numerator * self.denominator)
+
+
+def _all_numerals() -> dict[float, Numeral]:
+    wholes = [*range(1, 13), 16, 32, 64]
+    numerals = [
+        Numeral(numerator, denominator, power)
+        for power in (0, 1, -1, 2, -2, 0.5, -0.5)
+        for numerator in wholes
+        for denominator in wholes
+        if math.gcd(numerator, denominator) == 1
+        and (power == 0 or min(numerator, denominator) <= (3 if abs(power) == 1 else 1))
+    ]
+    return {numeral.value: numeral for numeral in sorted(numerals, key=lambda n: n.value)}
+
+
+NUMERALS = _all_numerals()
+"""Positive numerals by their exact float value, in order."""
+
+VALUES = np.array(list(NUMERALS))
+SURPRISES = np.array([numeral.surprise for numeral in NUMERALS.values()])
+
+
+def tidy(value: float) -> float:
+    """Undo the last-digit error that arithmetic leaves in a numeral or a short decimal."""
+    nearest = float(VALUES[np.abs(VALUES - abs(value)).argmin()])
+    if math.isclose(nearest, abs(value), rel_tol=1e-15):
+        return math.copysign(nearest, value)
+    short = float(f"{value:.14g}")
+    return short if math.isclose(short, value, rel_tol=1e-15) else value

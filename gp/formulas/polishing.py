@@ -1,0 +1,159 @@
+"""Finishing one formula in float64: simplify it, fit its constants fully, and round them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gp.formulas import numerals
+from gp.formulas.algebra import Simplifier
+from gp.formulas.criterion import PER_CONSTANT, PER_NODE, Criterion, formula_nats, wildness_nats
+from gp.formulas.expression import (
+    Expression,
+    call,
+    from_tree,
+    number,
+    to_population,
+    tree_at,
+    variable,
+)
+from gp.formulas.fitter import MARGIN, Fitter
+from gp.formulas.poles import reach_of
+from gp.formulas.sample import Floats, Sample
+from gp.formulas.snapping import Offers, snap
+from gp.formulas.units import Units
+from gp.language import Language
+
+_DIGITS = np.arange(1, 16)
+_PER_DIGIT = 0.1
+_LAW = 0.01
+"""A formula that leaves less than this share of the loss may have numerals for constants."""
+_NEAR_POLE = 8.0
+"""Nats for a pole that is outside the inputs' ranges, but within their margin."""
+
+
+class Polished(NamedTuple):
+    """A formula over the sample's inputs as the table has them, its loss, and its own nats."""
+
+    formula: Expression
+    loss: float
+    nats: float
+    exact: bool
+
+
+class Polisher:
+    """Takes formulas in the search's units to finished ones in the table's."""
+
+    def __init__(self, language: Language, sample: Sample, units: Units, room: int) -> None:
+        # Shifts stay in place to the end: without them the constants are too alike to fit.
+        self._scales, self._shifts = units.scales_alone(), units.shifts_alone()
+        self._original, self._names = sample, set(language.pset.mapping)
+        self.sample = self._shifts.apply(sample)
+        self._fitter = Fitter(language, self.sample, np.float64, room)
+        self.criterion = Criterion.of(sample, sample.evidence(), 3e-15)
+        self._constant_loss = sample.loss_of(sample.best_constant())
+        self._exact = max(self.criterion.floor, Criterion.of(self.sample, 1, 1e-9).floor)
+
+    def constant(self) -> Polished:
+        """The best formula of one node. It needs no compiled code."""
+        sample = self._original
+        value = sample.best_constant()
+        allowed = self.criterion.length(sample.loss_of(value)) + _PER_DIGIT
+        rounded = [float(f"{value:.{digits}g}") for digits in range(1, 18)]
+        value = next(c for c in rounded if self.criterion.length(sample.loss_of(c)) <= allowed)
+        return Polished(
+            number(value), sample.loss_of(value), formula_nats(1, 1, 0, 1), not np.ptp(sample.y)
+        )
+
+    def polish(self, found: Expression) -> Polished | None:
+        """The finished formula, or None if it is inexact and may be undefined within the ranges."""
+        simplifier = Simplifier(self._names, np.flatnonzero(self.sample.low > 0).tolist())
+        formula = simplifier.simplify(self._scales.to_table(found))
+        if formula.size > self._fitter.room:
+            return None
+        for _ in range(4):
+            snapped = self._snapped(formula)
+            formula = simplifier.simplify(snapped).fold(_tidy_number, variable, call)
+            if formula.size >= snapped.size:
+                formula = formula if _digits(formula) <= _digits(snapped) else snapped
+                break
+        return self._judged(formula)
+
+    def _snapped(self, formula: Expression) -> Expression:
+        language = self._fitter.language
+        tree = tree_at(to_population([formula], language), 0)
+        frozen = np.zeros(tree.values.shape, bool)
+        # Among noise, a value near 1/π is chance.
+        loss = self.sample.loss_of(formula.evaluate(self.sample.inputs.__getitem__))
+        offers = _offers(formula, is_law=loss < _LAW * self._constant_loss)
+        snap(self._fitter, self.criterion, tree, frozen, offers)
+        return from_tree(tree, language)
+
+    def _judged(self, shifted: Expression) -> Polished | None:
+        formula, sample = self._shifts.to_table(shifted), self._original
+        loss = sample.loss_of(formula.evaluate(sample.inputs.__getitem__))
+        if not math.isfinite(loss):
+            return None
+        constants = sum(node.value is not None for node in shifted.walk())
+        inputs = sum(node.index is not None for node in shifted.walk())
+        nats = formula_nats(shifted.size, constants, inputs, len(sample.inputs))
+        # With as many numbers as rows, any formula is exact.
+        if loss <= self._exact and (2 * constants < len(sample) or not inputs):
+            return Polished(formula, loss, nats, True)
+        reach = reach_of(shifted, *self.sample.widened(MARGIN))
+        if math.isinf(reach):
+            reach, nats = reach_of(shifted, self.sample.low, self.sample.high), nats + _NEAR_POLE
+        if math.isinf(reach) or 2 * constants > len(sample) + 2:
+            return None
+        return Polished(formula, loss, nats + float(wildness_nats(reach, sample)), False)
+
+
+def _tidy_number(value: float) -> Expression:
+    return number(numerals.tidy(value))
+
+
+def _digits(formula: Expression) -> int:
+    values = (abs(node.value) for node in formula.walk() if node.value)
+    return sum(len(repr(value)) for value in values if value not in numerals.NUMERALS)
+
+
+def _offers(formula: Expression, is_law: bool) -> Offers:
+    """Offer each constant 0, 1, the numerals beside it, and itself to each number of digits."""
+    nodes = list(formula.walk())
+    vanishes_at_one = np.zeros(len(nodes), bool)
+    for index, node in enumerate(nodes):
+        if node.name in ("mul", "div", "pow"):
+            vanishes_at_one[index + 1] |= node.name == "mul"
+            vanishes_at_one[index + 1 + node.arguments[0].size] = True
+    rounding = _PER_DIGIT * (16 - _DIGITS)
+    whole_node = rounding[0] + 2 * PER_NODE + PER_CONSTANT
+
+    def offers(
+        parameters: NDArray[np.int32], values: Floats, spread: Floats
+    ) -> tuple[Floats, Floats]:
+        size, sign = abs(values)[:, None], np.copysign(1.0, values)[:, None]
+        place = 10.0 ** (np.floor(np.log10(size)) + 1 - _DIGITS)
+        above = np.searchsorted(numerals.VALUES, size)
+        beside = np.clip(above + np.arange(-3, 3), 0, len(numerals.VALUES) - 1)
+        # A numeral counts only if it would be a surprise for so precise a value to be near one.
+        support = np.log(size / spread[:, None]) - numerals.SURPRISES[beside]
+        # Only redundant constants are vague, so the smallest of them becomes the 1.
+        one = (whole_node - 0.01 * np.log(size).clip(-9, 9)) * vanishes_at_one[parameters[:, :1]]
+        targets = (
+            0 * sign,
+            sign,
+            sign * numerals.VALUES[beside],
+            np.round(values[:, None] / place) * place,
+        )
+        savings = (
+            np.full_like(size, whole_node + PER_NODE),
+            one,
+            np.where(
+                is_law & (support > 0), rounding[0] + np.minimum(support, 2 + 0.05 * support), 0.0
+            ),
+            np.broadcast_to(rounding, place.shape),
+        )
+        return np.hstack(targets), np.hstack(savings)
+
+    return offers

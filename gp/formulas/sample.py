@@ -1,0 +1,125 @@
+"""The rows that a search sees, and what it must know of the rest."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.learning.rows import distinct_rows
+from gp.formulas.kernels.losses import CUSTOM, SURROGATES, Surrogate, surrogate_for
+
+Floats = NDArray[np.float64]
+LossSpec = str | Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss by name or as a user's `loss(y_true, y_pred)`, with its width in the target's units."""
+
+    spec: LossSpec
+    width: float = 0.0
+
+    @property
+    def code(self) -> int:
+        return CUSTOM if callable(self.spec) else list(SURROGATES).index(self.spec)
+
+    @property
+    def surrogate(self) -> Surrogate:
+        return surrogate_for(self.spec) if callable(self.spec) else SURROGATES[self.spec]
+
+    def mean(self, y: Floats, prediction: Any, weights: Floats) -> float:
+        with np.errstate(all="ignore"):
+            prediction = np.broadcast_to(prediction, y.shape)
+            if callable(self.spec):
+                values = self.spec(y, prediction)
+            else:
+                values = self.surrogate(prediction, y, self.width)[0]
+            return float(np.sum(values * weights) / weights.sum())
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Distinct rows in a random order, so that the first few stand for all.
+
+    Attributes:
+        inputs: One row of this array for each input.
+        low: Each input's least value in the whole table, and `high` its greatest.
+        features: Each input's index among the model's features.
+    """
+
+    inputs: Floats
+    y: Floats
+    weights: Floats
+    low: Floats
+    high: Floats
+    loss: Loss
+    features: list[int]
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def head(self, count: int) -> "Sample":
+        rows = slice(count)
+        return replace(
+            self, inputs=self.inputs[:, rows], y=self.y[rows], weights=self.weights[rows]
+        )
+
+    def mean(self, values: Floats) -> Any:
+        return (values * self.weights).sum(axis=-1) / self.weights.sum()
+
+    def loss_of(self, prediction: Any) -> float:
+        return self.loss.mean(self.y, prediction, self.weights)
+
+    def only(self, chosen: list[int]) -> "Sample":
+        """The same rows with some of the inputs."""
+        ends = {"low": self.low[chosen], "high": self.high[chosen]}
+        features = [self.features[index] for index in chosen]
+        return replace(self, inputs=self.inputs[chosen], features=features, **ends)
+
+    def evidence(self) -> float:
+        """How many independent observations the rows amount to."""
+        weights = self.weights / self.weights.max()
+        counted = (self.weights == np.round(self.weights)).all() and 1 < self.weights.max() < 2**53
+        if counted and len(distinct_rows(self.inputs, weights).indices) < 0.9 * len(self):
+            # Like inputs have unlike targets, so a repeated row is a repeated observation.
+            return float(self.weights.sum())
+        return float(weights.sum() ** 2 / (weights**2).sum())
+
+    def relevance(self) -> Floats:
+        """How plainly the target moves with each input or its square, in standard errors."""
+
+        def standard(values: Floats) -> Floats:
+            centred = values - self.mean(values)[..., None]
+            centred /= abs(centred).max(axis=-1, keepdims=True, initial=1e-300)
+            return centred / np.sqrt(self.mean(centred**2) + 1e-300)[..., None]
+
+        inputs, y = standard(self.inputs), standard(self.y)
+        ties = [abs(self.mean(form * y)) for form in (inputs, standard(inputs**2))]
+        return np.maximum(*ties) * math.sqrt(len(self))
+
+    def best_constant(self) -> float:
+        mean = float(self.mean(self.y))
+        if self.loss.spec == "log_loss":
+            return math.log((mean + self.loss.width) / (1 - mean + self.loss.width))
+        if self.loss.spec == "squared_error" or np.ptp(self.y) == 0:
+            return mean if np.ptp(self.y) else float(self.y[0])
+
+        from scipy.optimize import minimize_scalar
+
+        low, span = self.y.min(), np.ptp(self.y)
+        found = minimize_scalar(
+            lambda share: self.loss_of(low + share * span), bounds=(0, 1), options={"xatol": 1e-12}
+        )
+        return float(low + found.x * span)
+
+    def widened(self, margin: float) -> tuple[Floats, Floats]:
+        """The inputs' ranges with a margin for unseen rows. An input that keeps its sign still does."""
+        room = margin * (self.high - self.low)
+        low = np.where(self.low >= 0, np.maximum(self.low - room, 0.7 * self.low), self.low - room)
+        high = np.where(
+            self.high <= 0, np.minimum(self.high + room, 0.7 * self.high), self.high + room
+        )
+        return low, high

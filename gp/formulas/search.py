@@ -1,0 +1,159 @@
+"""From a sample to finished formulas for one output: set the search up, run it, polish its best."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evosearch.budget import Budget, Clock
+from evosearch.islands import island_size
+from evosearch.loop import evolve
+from evosearch.result import Interrupted, Result
+from evosearch.state import SearchState
+from evosearch.threads import count_threads
+from gp.formulas.criterion import MOST_NATS, Criterion, T
+from gp.formulas.expression import Expression
+from gp.formulas.fitter import Fitter
+from gp.formulas.polishing import Polished, Polisher
+from gp.formulas.powers import PowerSearch
+from gp.formulas.sample import Sample
+from gp.formulas.steps import room_for, weighted_functions
+from gp.formulas.sums import SumSteps
+from gp.formulas.units import Units
+from gp.language import Grammar, Language
+from gp.numeric.primitives import Function, primitive_set
+from gp.operators import Variation
+
+_WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1}
+_ROWS = T("AROWS", 2048)
+_SECONDS_AFTER_INTERRUPT = 0.2
+
+
+@dataclass(frozen=True)
+class Settings:
+    """An estimator's parameters, checked."""
+
+    functions: Sequence[Function]
+    max_size: int
+    max_depth: int
+    population_size: int
+    generations: int | None
+    fit_constants: bool
+    engine: str
+    n_islands: int
+    n_jobs: int | None
+    scheduler: str | None
+    verbose: int
+
+
+class Search:
+    """One output's search. After `run`, `found` holds its formulas, even if it was interrupted."""
+
+    def __init__(self, sample: Sample, settings: Settings, starters: Sequence[Expression]) -> None:
+        self.sample, self.settings, self._starters = sample, settings, starters
+        self.result: Result | None = None
+        self._units = Units.of(sample)
+        self._language = Language(primitive_set(settings.functions, len(sample.inputs)))
+        room = 2 * room_for(settings.max_size)
+        self.polisher = Polisher(self._language, sample, self._units, room)
+        self.found: list[Polished] = [self.polisher.constant()]
+
+    def run(
+        self,
+        clock: Clock,
+        seed: int,
+        state: SearchState | None,
+        checkpoint: str | os.PathLike[str] | None,
+    ) -> None:
+        if self.found[0].exact or not len(self.sample.inputs):
+            return
+        steps, settings = self._steps(), self.settings
+        generations = settings.generations or (
+            None if clock.max_time < math.inf else self._usual_generations()
+        )
+        if generations and state:
+            generations += state.tally.generations
+        seconds = max(clock.remaining - self._seconds_to_finish(clock), 1e-6)
+        try:
+            self.result = evolve(
+                steps.toolbox(),
+                Budget(generations, max_time=seconds if seconds < math.inf else None),
+                random_state=seed,
+                verbose=settings.verbose,
+                state=state,
+                n_islands=settings.n_islands,
+                n_jobs=settings.n_jobs,
+                scheduler=settings.scheduler,
+                checkpoint=checkpoint,
+                fingerprint=self.fingerprint,
+            )
+        except Interrupted as interrupt:
+            self.result = interrupt.result
+            self._finish(steps, interrupt.result, Clock(_SECONDS_AFTER_INTERRUPT))
+            raise KeyboardInterrupt from None
+        self._finish(steps, self.result, clock)
+
+    @property
+    def fingerprint(self) -> Any:
+        """All that shapes the search but for its budget."""
+        s = self.settings
+        shape = s.max_size, s.max_depth, s.population_size, s.fit_constants, s.engine == "deap"
+        probe = self.sample.loss_of(self.sample.y[::-1])  # Tells users' losses of one name apart.
+        keys = [function.name for function in s.functions], [f.key for f in self._starters]
+        return self.sample.inputs, self.sample.y, self.sample.weights, probe, shape, keys
+
+    def _steps(self) -> SumSteps:
+        settings, language = self.settings, self._language
+        sample = self._units.apply(self.sample.head(_ROWS))
+        relevance = sample.relevance()
+        repeats = 1 + np.round(np.clip(relevance - 3, 0, 1) * len(relevance) / 10).astype(int)
+        inputs = np.arange(len(relevance), dtype=np.uint16) + np.uint16(language.first_argument)
+        functions = weighted_functions(language, _WEIGHTS)
+        powers = None
+        if settings.fit_constants and (sample.low > 0).any() and T("B", 1):
+            powers = PowerSearch(language, sample, np.argsort(-relevance, kind="stable").tolist())
+        return SumSteps(
+            Fitter(language, sample, np.float32, room_for(settings.max_size)),
+            Criterion.of(sample, sample.evidence(), 1e-6).with_nats(MOST_NATS),
+            Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1)),
+            Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, settings.max_size, settings.max_depth),
+            island_size(settings.population_size, settings.n_islands),
+            count_threads(settings.n_jobs),
+            powers,
+            self.polisher,
+            [self._units.to_search(formula) for formula in self._starters],
+            settings.fit_constants,
+            settings.engine == "deap",
+        )
+
+    def _usual_generations(self) -> int:
+        """A few rows can't support a long formula, so they get a short search."""
+        return int(np.clip(len(self.sample), 20, 250))
+
+    def _seconds_to_finish(self, clock: Clock) -> float:
+        return min(
+            0.15 * clock.max_time,
+            0.25 + 1e-4 * len(self.sample),
+            0.05 * clock.max_time + 0.1 + 3e-5 * len(self.sample),
+        )
+
+    def _finish(self, steps: SumSteps, result: Result, clock: Clock) -> None:
+        islands = result.state.islands
+        population = sum(
+            (island.population.members for island in islands[1:]), islands[0].population.members
+        )
+        longest = 0.0
+        for formula in steps.finalists(population, [island.memory for island in islands]):
+            if len(self.found) > 1 and clock.remaining < 1.5 * longest:
+                break
+            started = clock.elapsed
+            polished = self.polisher.polish(formula)
+            if polished and self._within_limits(polished.formula):
+                self.found.append(polished)
+            longest = max(longest, clock.elapsed - started)
+
+    def _within_limits(self, formula: Expression) -> bool:
+        return formula.size <= self.settings.max_size and formula.depth <= self.settings.max_depth

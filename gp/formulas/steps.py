@@ -1,0 +1,116 @@
+"""The generation loop's steps for formulas."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from deap.base import Toolbox
+from numpy.typing import NDArray
+
+from evosearch.budget import Clock
+from evosearch.members import Scored
+from evosearch.seeds import draw_seed
+from evosearch.state import Turn
+from gp.breeding import empty_forest, in_chunks
+from gp.formulas import grid
+from gp.formulas.criterion import Criterion
+from gp.formulas.fitter import Fitter
+from gp.formulas.kernels.edits import Editor, edit_all
+from gp.formulas.kernels.least_squares import MAX_TERMS
+from gp.formulas.kernels.scoring import Effort, Scores, score
+from gp.formulas.kernels.sums import TERM, Arithmetic
+from gp.language import Grammar, Language
+from gp.operators import Variation, new_bench, new_tree
+from gp.population import Forest, Population
+
+
+def room_for(max_size: int) -> int:
+    """Nodes that the kernels may need for a tree, while it is edited."""
+    return max_size + 24
+
+
+@dataclass
+class Steps:
+    """What the search among sums and the search among power products have in common."""
+
+    fitter: Fitter
+    criterion: Criterion
+    grammar: Grammar
+    variation: Variation
+    count: int
+    threads: int
+
+    edit_weights = (1.0, 1.0, 1.0, 1.0, 1.0)
+    """Of classic variation, wrapping, adding a term, replacing and pruning."""
+    go_on = 0.5
+    shapes = 8
+    greed = (0.5, 4, 4)
+    chunk = 128
+
+    def toolbox(self) -> Toolbox:
+        toolbox = Toolbox()
+        for name in ("populate", "evaluate", "select", "vary", "survive"):
+            toolbox.register(name, getattr(self, name))
+        return toolbox
+
+    def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
+        return grid.parents(scored, self.count, turn.rng, self.greed)
+
+    def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
+        return grid.survivors(old.join(children), self.shapes)
+
+    def edit(self, parents: Population, rng: np.random.Generator) -> Population:
+        seed, width, room = draw_seed(rng), parents.forest.values.shape[1], self.fitter.room
+        rates, log_means = np.cumsum(self.edit_weights), self.fitter.log_means
+
+        def fill(start: int, stop: int) -> Forest:
+            children = empty_forest(stop - start, (stop - start) * room, width)
+            bench = new_bench(self.grammar, self.variation, width, room)
+            drafts = new_tree(room, width), new_tree(room, width)
+            with self.fitter.workspace() as space:
+                editor = Editor(
+                    bench, space.machine, self.codes, rates, log_means, *drafts, self.go_on
+                )
+                edit_all(editor, seed, start, parents.forest, children)
+            return children
+
+        return Population(
+            parents.language, in_chunks(fill, len(parents), 4 * self.chunk, self.threads)
+        )
+
+    def score(self, trees: Population, effort: Effort, clock: Clock) -> Scores:
+        """Score the trees. Once time is up, the rest get an infinite loss."""
+        codes, values, starts = trees.forest
+        width, room = values.shape[1], self.fitter.room
+        loss, reach = np.full(len(trees), np.inf), np.zeros(len(trees))
+
+        def fill(start: int, stop: int) -> Forest:
+            if start and clock.expired:
+                return trees[start:stop].forest
+            scored = empty_forest(stop - start, (stop - start) * room, width)
+            bench = new_bench(self.grammar, self.variation, width, room)
+            scratch = np.empty(MAX_TERMS, TERM), np.zeros((room, width), bool)
+            part = Forest(codes, values, starts[start : stop + 1])
+            scores = Scores(scored, loss[start:stop], reach[start:stop])
+            with self.fitter.workspace() as space:
+                score(space, bench, self.codes, effort, *scratch, part, scores)
+            return scored
+
+        return Scores(in_chunks(fill, len(trees), self.chunk, self.threads), loss, reach)
+
+    @cached_property
+    def codes(self) -> Arithmetic:
+        known = {node.name: code for code, node in enumerate(self.fitter.language.nodes) if code}
+        return Arithmetic(*(known.get(name, -1) for name in Arithmetic._fields))
+
+
+def count_nodes(trees: Forest, chosen: NDArray[Any]) -> NDArray[np.int64]:
+    return np.add.reduceat(chosen, trees.starts[:-1], dtype=np.int64)
+
+
+def weighted_functions(language: Language, weights: dict[str, int]) -> NDArray[np.uint16]:
+    """The codes of the primitives, each as often as its weight, which is 2 by default."""
+    nodes = language.nodes[1 : language.first_argument]
+    repeats = [weights.get(node.name, 2) for node in nodes]
+    return np.repeat(np.arange(1, len(nodes) + 1, dtype=np.uint16), repeats)

@@ -1,0 +1,168 @@
+"""The main search: evolution of sums of terms, fed now and then by a search of power products."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from deap.base import Toolbox
+
+from evosearch.budget import Clock
+from evosearch.members import Scored
+from evosearch.state import Turn
+from gp.engines import CompiledEngine, DeapEngine
+from gp.formulas import grid
+from gp.formulas.criterion import T, formula_nats, wildness_nats
+from gp.formulas.expression import Expression, from_tree, number, to_population, tree_at, variable
+from gp.formulas.kernels.scoring import Effort
+from gp.formulas.polishing import Polisher
+from gp.formulas.powers import PowerSearch
+from gp.formulas.steps import Steps, count_nodes
+from gp.language import CONSTANT
+from gp.operators import Tree
+from gp.population import Population
+
+_UNSAFE = T("UNSAFE", 1.5)
+"""A tree that may have a pole must fit this many times better: it is of use only if it gets exact."""
+
+
+@dataclass
+class SumSteps(Steps):
+    """Between generations, `turn.memory` holds `least_loss` by size and what is known of exactness."""
+
+    powers: PowerSearch | None
+    polisher: Polisher
+    starters: Sequence[Expression]
+    fit_constants: bool
+    use_deap: bool
+
+    edit_weights = (T("A0", 0.35), T("A1", 0.25), T("A2", 0.15), T("A3", 0.1), T("A4", 0.15))
+    go_on = T("AGO", 0.45)
+    shapes = T("ASHAPES", 16)
+    greed = (T("AG0", 0.3), T("AG1", 4), T("AG2", 4))
+
+    def toolbox(self) -> Toolbox:
+        toolbox = super().toolbox()
+        toolbox.register("pack", self._engine.pack)
+        toolbox.register("unpack", self._unpack)
+        toolbox.register("emigrants", grid.front)
+        return toolbox
+
+    def populate(self, turn: Turn) -> Population:
+        language = self.fitter.language
+        leaves = [number(self._baseline[0]), *map(variable, range(len(language.pset.arguments)))]
+        first = self._within_limits([*map(self._fitted, self.starters), *leaves])
+        engine = self._deap if self.use_deap else self._engine
+        return first + engine.as_arrays(engine.populate(self.count, turn.rng))
+
+    def vary(self, parents: Population, turn: Turn) -> Population:
+        if self.use_deap:
+            children = self._deap.as_arrays(self._deap.breed(parents.to_trees(), turn.rng))
+        else:
+            children = self.edit(parents, turn.rng)
+        rounds = self._rounds_among_powers(turn)
+        if self.powers and rounds:
+            noise = math.sqrt(turn.memory["least_loss"][-1])
+            return (
+                self._within_limits(self.powers.propose(rounds, noise, self.threads, turn))
+                + children
+            )
+        return children
+
+    def evaluate(self, trees: Population, turn: Turn) -> Scored:
+        least = turn.memory.get("least_loss", np.full(self.fitter.room, np.inf))
+        steps = T("ASTEPS", 3) * self.fit_constants
+        promising = np.maximum(least, self.criterion.floor) * T("AMARGIN", 1.1)
+        effort = Effort(promising, steps, T("AGAIN", 0.003), True, self._baseline)
+        forest, loss, reach = self.score(trees, effort, turn.clock)
+        scored = Population(trees.language, forest)
+        unsafe = np.isinf(reach) | ~(loss < promising[scored.sizes])
+        handicapped = np.where(unsafe, _UNSAFE * loss, loss)
+        fitness = self.criterion.penalised(handicapped, self._nats(scored, reach))
+        best = grid.best_up_to_size(scored.sizes, handicapped, len(least) - 1)
+        turn.memory["least_loss"] = np.minimum(least, best)
+        turn.statistics["size"] = scored.sizes.mean()
+        self._watch_for_exact(scored, np.where(loss <= self.criterion.floor, fitness, np.inf), turn)
+        return Scored(scored, fitness)
+
+    def finalists(
+        self, population: Population, memories: Sequence[dict[str, np.ndarray]]
+    ) -> list[Expression]:
+        """The formulas worth finishing, the most promising first."""
+        effort = Effort(np.full(self.fitter.room, np.inf), 0, 0.0, True, self._baseline)
+        forest, loss, reach = self.score(population, effort, Clock())
+        trees = Population(population.language, forest)
+        safe_loss = np.where(np.isinf(reach), np.inf, np.maximum(loss, self.criterion.floor))
+        everyone = Scored(trees, self.criterion.penalised(loss, self._nats(trees, reach)))
+        safe = Scored(trees, np.where(np.isinf(reach), np.inf, everyone.fitness))
+        front = grid.front(Scored(trees, safe_loss))
+        order = [*safe.ranking()[:1], *everyone.ranking()[:2], *front[safe.take(front).ranking()]]
+        exact = [Tree(m["exact_codes"], m["exact_values"]) for m in memories if "exact_codes" in m]
+        chosen = exact + [tree_at(trees, index) for index in order]
+        return list(dict.fromkeys(from_tree(tree, trees.language) for tree in chosen))
+
+    def _nats(self, trees: Population, reach: np.ndarray) -> np.ndarray:
+        codes, sample = trees.forest.codes, self.fitter.sample
+        constants = count_nodes(trees.forest, codes == CONSTANT)
+        inputs = count_nodes(trees.forest, codes >= trees.language.first_argument)
+        own = formula_nats(trees.sizes, constants, inputs, len(sample.inputs))
+        return own + wildness_nats(np.where(np.isinf(reach), 0.0, reach), sample)
+
+    def _rounds_among_powers(self, turn: Turn) -> int:
+        """Power products get more of the work as the fit nears a law, or if nothing else fits."""
+        every = T("EVERY", 8)
+        if turn.generation % every != 1 or "exact_codes" in turn.memory:
+            return 0
+        run = turn.generation // every + 1
+        unexplained = turn.memory["least_loss"][-1] / self._baseline[1]
+        if unexplained < T("NOISY", 0.02) or not run & (run - 1) or (unexplained > 0.8 and run % 2):
+            return T("ROUNDS", 4) * min(run & -run, T("LUBY", 4))
+        return 0
+
+    def _watch_for_exact(self, trees: Population, fitness: np.ndarray, turn: Turn) -> None:
+        """Stop soon after a tree proves exact in float64, or in time if float32 can see no error."""
+        memory, index = turn.memory, fitness.argmin()
+        if np.isfinite(fitness[index]) and "exact_codes" not in memory:
+            memory.setdefault("last_generation", np.array(turn.generation + T("PATIENCE", 60)))
+            tree = tree_at(trees, index)
+            polished = self.polisher.polish(from_tree(tree, trees.language))
+            if polished and polished.exact:
+                memory["exact_codes"], memory["exact_values"] = tree
+                memory["last_generation"] = np.array(turn.generation + 3)
+        if turn.generation >= memory.get("last_generation", np.inf):
+            turn.stop = "exact"
+
+    def _fitted(self, formula: Expression) -> Expression:
+        if formula.size > self.fitter.room or not self.fit_constants:
+            return formula
+        tree = tree_at(to_population([formula], self.fitter.language), 0)
+        self.fitter.fit(tree, np.zeros(tree.values.shape, bool), 50, 1e-4)
+        return from_tree(tree, self.fitter.language)
+
+    def _within_limits(self, formulas: Sequence[Expression]) -> Population:
+        limits = self.variation
+        kept = [f for f in formulas if f.size <= limits.max_size and f.depth <= limits.max_depth]
+        return to_population(kept, self.fitter.language)
+
+    def _unpack(self, arrays: dict[str, np.ndarray]) -> Population:
+        trees = self._engine.unpack(arrays)
+        if (
+            trees.sizes.max(initial=0) > self.variation.max_size
+            or trees.forest.values.shape[1] != 1
+        ):
+            raise ValueError("A tree is larger than max_size, or has lost its constants.")
+        return trees
+
+    @property
+    def _engine(self) -> CompiledEngine:
+        return CompiledEngine(self.fitter.language, self.variation, "ramped", (1, 3))
+
+    @property
+    def _deap(self) -> DeapEngine:
+        return DeapEngine(self.fitter.language.pset, self.variation, "ramped", (1, 3))
+
+    @cached_property
+    def _baseline(self) -> tuple[float, float]:
+        constant = self.fitter.sample.best_constant()
+        return constant, max(self.fitter.sample.loss_of(constant), 1e-300)

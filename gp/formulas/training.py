@@ -1,0 +1,85 @@
+"""A checked table and its targets, and the samples of it that searches see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from evosearch.learning.rows import Rows, distinct_rows
+from evosearch.threads import for_chunks
+from gp.formulas.expression import Expression
+from gp.formulas.features import Feature, choose_features, comparable_columns, reader
+from gp.formulas.sample import Floats, Loss, Sample
+
+_MOST_ROWS, _MOST_INPUTS, _MOST_CELLS = 20_000, 1000, 2_000_000
+_SCREENING_ROWS, _BLOCK = 2048, 2**15
+_LARGEST = 1e150
+
+
+@dataclass
+class Training:
+    """`targets` has a row for each output."""
+
+    frame: pd.DataFrame
+    names: Sequence[str]
+    targets: Floats
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        if not self.weights.all():
+            kept = self.weights > 0
+            self.frame, self.targets = self.frame.iloc[kept], self.targets[:, kept]
+            self.weights = self.weights[kept]
+        if abs(self.targets).max() > _LARGEST:
+            raise ValueError(f"The target passes {_LARGEST:g}, so its square would overflow.")
+        columns = chain(comparable_columns(self.frame, self.names), self.targets)
+        self.rows: Rows = distinct_rows(columns, self.weights)
+        self.features: list[Feature] = choose_features(self.frame, self.names, self.rows)
+
+    def sample(self, output: int, loss: Loss, wanted: Sequence[int] = ()) -> Sample:
+        """The rows for one output, with the inputs that vary, or of very many the likeliest."""
+        low, high = self._ranges
+        chosen = np.union1d(np.flatnonzero(low < high), wanted).astype(int)
+        if len(chosen) > _MOST_INPUTS:
+            parts = np.array_split(chosen, -(-len(chosen) // _MOST_INPUTS))
+            scores = [self._head(part, output, loss, _SCREENING_ROWS).relevance() for part in parts]
+            best = chosen[np.argsort(-np.concatenate(scores), kind="stable")[:_MOST_INPUTS]]
+            chosen = np.union1d(best, wanted).astype(int)
+        return self._head(chosen, output, loss, min(_MOST_ROWS, _MOST_CELLS // max(len(chosen), 1)))
+
+    def losses(
+        self, formulas: Sequence[Expression], output: int, loss: Loss, threads: int
+    ) -> Floats:
+        """Each formula's mean loss on the whole table, computed as `predict` computes."""
+        n_rows = len(self.frame)
+        totals = np.zeros((-(-n_rows // _BLOCK), len(formulas)))
+
+        def add_block(start: int, stop: int) -> None:
+            read = reader(self.frame.iloc[start:stop], self.features, self.names)
+            column = cache(lambda index: np.ascontiguousarray(read(index)))
+            y, weights = self.targets[output, start:stop], self.weights[start:stop]
+            means = [loss.mean(y, formula.evaluate(column), weights) for formula in formulas]
+            totals[start // _BLOCK] = np.multiply(means, weights.sum() / self.weights.sum())
+
+        for_chunks(add_block, n_rows, _BLOCK, threads)
+        return totals.sum(axis=0)
+
+    def _head(self, chosen: np.ndarray, output: int, loss: Loss, count: int) -> Sample:
+        rows, weights = self.rows.indices[:count], self.rows.weights[:count]
+        read = reader(self.frame.iloc[rows], self.features, self.names)
+        inputs = np.array([read(index) for index in chosen]).reshape(len(chosen), len(rows))
+        low, high = self._ranges
+        y = self.targets[output, rows]
+        return Sample(inputs, y, weights, low[chosen], high[chosen], loss, chosen.tolist())
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        read = reader(self.frame, self.features, self.names)
+        ranges = np.empty((2, len(self.features)))
+        for index in range(len(self.features)):
+            values = np.ascontiguousarray(read(index))
+            ranges[:, index] = values.min(), values.max()
+        return ranges
