@@ -22,6 +22,7 @@ _NEW_HARD_ROWS, _MOST_HARD_ROWS = 8, 512
 _PENALTY = 8
 _WARM, _COOLING = 1.0, (1.3, 1.0, 0.7)
 _MOVES_PER_NODE, _MOST_MOVES = 140, 40_000
+_WORDS_PER_MOVE = 16
 _PATIENCE, _MOST_ROUNDS = 3, 24
 
 
@@ -59,7 +60,7 @@ class Learner:
     Attributes:
         best: The best tree so far.
         hard_rows: Rows that it got wrong on the way. A row that is here twice weighs twice.
-        moves: The moves tried so far.
+        moves: The moves tried so far. A move on many rows counts as several.
     """
 
     def __init__(self, tree: Codes, basis: Basis, task: Task, rng: np.random.Generator) -> None:
@@ -68,16 +69,17 @@ class Learner:
         self._arity = np.pad(basis.arity, (0, len(self.table.names)))
         self.best = self._move_to(tree)
 
-    def relearn(self, forgotten: int) -> None:
+    def relearn(self, forgotten: int) -> bool:
         """Hold some inputs fixed and fit what is left of the table; then free them one by one.
 
         Each step is a small change to a small tree. That finds structure even where the count of
-        errors gives no hint of it.
+        errors gives no hint of it. Returns whether every step succeeded.
         """
         for rows in _nested_subtables(self.table, forgotten, self.rng):
             if not self._correct(rows):
-                break
+                return False
             self._anneal(rows, _WARM)
+        return True
 
     def polish(self) -> None:
         """Correct the tree on the whole table as far as possible, and shrink it."""
@@ -106,7 +108,7 @@ class Learner:
         cases = self.table.subset(self._sample(rows))
         rules = Rules(temperature, penalty, max(task.max_size, len(self._tree)), task.max_depth)
         moves = min(_MOVES_PER_NODE * (len(self._tree) + 5), _MOST_MOVES)
-        self.moves += moves
+        self.moves += moves * (1 + len(cases.target) // _WORDS_PER_MOVE)
         tree = anneal(self._tree, self.basis, cases, rules, moves, draw_seed(self.rng), task.clock)
         candidate = self._move_to(tree)
         # An equal tree is taken too, so that the population drifts.

@@ -26,9 +26,9 @@ VARIATION = Variation(0.35, 0.2, 0.05, 0.1, 0.0, subtree_depth=2, max_size=5000,
 DEPTHS = (1, 2)
 POPULATION_SIZE = 8
 
-_RESTART, _RELEARN = 0.15, 0.3
-"""Shares of children that relearn all the inputs, and that relearn a few."""
-_FIRST_MOVES, _MOST_MOVES = 200_000, 5_000_000
+_RESTART, _RESTART_IF_WRONG, _RELEARN = 0.15, 0.5, 0.3
+"""Shares of children that relearn all the inputs, with a solution and without, and a few."""
+_FIRST_SIZE, _FIRST_MOVES, _MOST_MOVES = 200, 300_000, 3_000_000
 _MOST_EQUALS = 2
 _HARD_ROWS_PER_CHILD = 16
 _NO_ROWS = np.zeros(0, np.intp)
@@ -64,7 +64,7 @@ class MemeticSteps:
             if index and turn.clock.expired:
                 return
             rng = streams[index]
-            forgotten = self._inputs_to_forget(turn.generation, rng)
+            forgotten = self._inputs_to_forget(turn, rng)
             program = trees[index], languages, tables[index]
             try:
                 finished[index] = self._improve(*program, forgotten, task, rng)
@@ -91,20 +91,23 @@ class MemeticSteps:
         return everyone.take(order[np.argsort(surplus, kind="stable")][: len(old.fitness)])
 
     def _task(self, turn: Turn) -> Task:
-        """Hopeless children must cost little: at first none gets many moves, and once a program
-        is right none may grow far beyond it."""
-        moves = min(_FIRST_MOVES * (1 + turn.generation), _MOST_MOVES)
-        max_size, best = self.limits.max_size, float(turn.memory.get("best", np.inf))
-        if best <= SOLVED:
-            max_size = min(max_size, 20 + errors_and_size(best)[1] * 3 // 2)
-        hard_rows = turn.memory.get("hard_rows", _NO_ROWS)
-        return Task(self.table, hard_rows, moves, max_size, self.limits.max_depth, turn.clock)
+        """Hopeless children must cost little, so allowances start small and follow the best."""
+        best, rounds = _best_fitness(turn), 1 + turn.generation
+        size = 20 + errors_and_size(best)[1] * 3 // 2
+        return Task(
+            self.table,
+            turn.memory.get("hard_rows", _NO_ROWS),
+            min(_FIRST_MOVES * rounds, _MOST_MOVES),
+            min(size if best <= SOLVED else max(size, _FIRST_SIZE * rounds), self.limits.max_size),
+            self.limits.max_depth,
+            turn.clock,
+        )
 
-    def _inputs_to_forget(self, generation: int, rng: np.random.Generator) -> int:
-        draw = rng.random()
-        if draw < (_RESTART if generation else 0.6):
+    def _inputs_to_forget(self, turn: Turn, rng: np.random.Generator) -> int:
+        draw = rng.random() - (_RESTART if _best_fitness(turn) <= SOLVED else _RESTART_IF_WRONG)
+        if draw < 0:
             return len(self.table.names)
-        return int(rng.geometric(0.5)) if draw < _RESTART + _RELEARN else 0
+        return int(rng.geometric(0.5)) if draw < _RELEARN else 0
 
     def _improve(
         self,
@@ -125,12 +128,16 @@ class MemeticSteps:
             )
         basis = adfs.basis_for(languages[0], tables)
         learner = Learner(trees[0], basis, task, rng)
-        learner.relearn(forgotten)
-        learner.polish()
+        if learner.relearn(forgotten):
+            learner.polish()
         errors, _, trees[0] = learner.best
         size = np.dot(list(map(len, trees)), adfs.called(trees, languages))
         hard_rows = learner.hard_rows[-_HARD_ROWS_PER_CHILD:]
         return _Child(trees, as_fitness(errors, size), learner.moves, hard_rows)
+
+
+def _best_fitness(turn: Turn) -> float:
+    return float(turn.memory.get("best", 1.0))
 
 
 def _split(population: Population) -> list[Codes]:
