@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "predict",
     "show",
     "compare",
+    "tsp",
 ]
 
 

@@ -1,6 +1,7 @@
 import io
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -50,3 +51,38 @@ def run(capsys):
         return Outcome(ending.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def houses():
+    """Numbers, text and dates, with a numeric target and a class target that both follow a law."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": np.arange(120) + 1,
+            "floor area": rng.uniform(20, 200, 120).round(2),
+            "region": rng.choice(["NA", "EU", "APAC"], 120),
+            "sold": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, 120), "D"),
+        }
+    )
+    table["price"] = 3 * table["floor area"] + 50 * (table["region"] == "NA")
+    table["verdict"] = np.where(table["region"] == "NA", "buy", "pass")
+    return table
+
+
+def fitted_by_command(folder, houses, target, other):
+    houses.drop(columns=other).to_csv(folder / "houses.csv", index=False)
+    path = folder / "model.json"
+    with pytest.raises(SystemExit, match="0"):
+        main(f"fit {folder}/houses.csv -t {target} -o {path} --generations 5 -q".split())
+    return path
+
+
+@pytest.fixture(scope="session")
+def formula_file(tmp_path_factory, houses):
+    return fitted_by_command(tmp_path_factory.mktemp("formula"), houses, "price", "verdict")
+
+
+@pytest.fixture(scope="session")
+def rules_file(tmp_path_factory, houses):
+    return fitted_by_command(tmp_path_factory.mktemp("rules"), houses, "verdict", "price")

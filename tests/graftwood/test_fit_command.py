@@ -1,0 +1,157 @@
+"""`graftwood fit`, and how the program ends."""
+
+import logging
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graftwood
+from evosearch.monitor import Monitor
+from gabil import GabilClassifier
+from gp import SymbolicClassifier, SymbolicRegressor
+from graftwood import tasks
+
+QUICK = ["--generations", "3"]
+
+
+@pytest.fixture
+def table(write, houses):
+    return write(houses.to_csv(index=False))
+
+
+def test_a_formula_is_printed_with_its_held_back_error(run, table, tmp_path):
+    out = tmp_path / "model.json"
+    code, text, remarks = run("fit", table, "-t", "PRICE", "--ignore", "verdict", "-o", out, *QUICK)
+    assert code == 0
+    assert graftwood.load(out).export_text().strip() in text
+    assert "On 24 held-back rows: R² 1.0000" in text
+    assert "identifier" in remarks
+    assert "dates from 2024-01" in remarks
+
+
+def test_the_held_back_rows_are_never_learned_from(run, write, monkeypatch):
+    x = np.arange(50.0)
+    seen, fit = [], SymbolicRegressor.fit
+    monkeypatch.setattr(SymbolicRegressor, "fit", lambda m, X, y: seen.append(X) or fit(m, X, y))
+    y = np.random.default_rng(0).normal(size=50)
+    path = write(pd.DataFrame({"x": x, "y": y}).to_csv(index=False))
+    text = run("fit", path, "-t", "y", "-o", path.with_suffix(".json"), *QUICK).out
+    held = ~np.isin(x, seen[0]["x"])
+    predicted = graftwood.load(path.with_suffix(".json")).predict(pd.DataFrame({"x": x[held]}))
+    assert held.sum() == 10
+    assert f"MAE {np.abs(predicted - y[held]).mean():.4g}" in text.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "estimator"), [("auto", GabilClassifier), ("classifier", SymbolicClassifier)]
+)
+def test_a_class_target(run, table, tmp_path, kind, estimator):
+    out = tmp_path / "model.json"
+    code, text, remarks = run(
+        "fit", table, "-t", "verdict", "--model", kind, "-o", out, "-q", *QUICK
+    )
+    assert code == 0, remarks
+    assert "held-back rows: accuracy 100.0%" in text
+    assert type(graftwood.load(out)) is estimator
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"),
+    [([0, 1], True), ([0, 1, 2] * 9, True), ([1, 4, 9, 16], False), ([0.5, 1.5] * 9, False)],
+)
+def test_which_numbers_are_classes(values, classes):
+    assert tasks.holds_classes(pd.Series(values, dtype=float)) == classes
+
+
+def test_every_class_keeps_a_row_to_learn_from():
+    y = pd.Series(["common"] * 50 + ["pair"] * 2 + ["alone"])
+    assert y[tasks.hold_back(y, 0.8, True, 0)].value_counts().to_dict() == {"common": 40, "pair": 1}
+
+
+def test_a_small_table_is_used_whole(run, write):
+    text = run("fit", write("sky,play\nsun,yes\nrain,no\nsun,yes\n"), "-t", "play", *QUICK).out
+    assert "On 3 training rows" in text
+    assert "No rows were held back" in text
+
+
+@pytest.mark.parametrize("target", ["price", "verdict"])
+def test_a_checkpoint_resumes_on_islands(run, table, tmp_path, target):
+    common = ["fit", table, "-t", target, "--islands", "2", "--max-size", "12", "-q"]
+    resumable = [*common, "--checkpoint", tmp_path / "run"]
+    assert run(*resumable, "--generations", "1").code == 0
+    assert list(tmp_path.glob("run*"))
+    assert run(*resumable, *QUICK).out == run(*common, *QUICK).out
+
+
+@pytest.mark.parametrize("target", ["price", "verdict"])
+def test_ctrl_c_saves_the_best_so_far(run, table, tmp_path, monkeypatch, target):
+    record = Monitor.record
+
+    def record_then_interrupt(*arguments, **options):
+        record(*arguments, **options)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Monitor, "record", record_then_interrupt)
+    code, text, remarks = run("fit", table, "-t", target, "-o", tmp_path / "model.json")
+    assert code == 130
+    assert "Interrupted" in remarks
+    assert graftwood.load(tmp_path / "model.json").export_text().strip() in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-t", "prise"], "Did you mean 'price'?"),
+        (["-t", "sold"], "holds dates"),
+        (["-t", "verdict", "--model", "formula"], "--model rules"),
+        (["-t", "price", "--model", "rules"], "--model formula"),
+        (["-t", "price", "--functions", "add,frobnicate"], "frobnicate"),
+        (["-t", "price", "--max-time", "-1"], "max_time"),
+        (["-t", "price", "--decimal", "x"], "decimal mark"),
+        (["-t", "price", "--out", "no/such/folder.json"], "no folder"),
+        (["-t", "price", "--out", "table.csv"], "overwrite"),
+        (["-t", "price", "--report", "old.json"], "overwrite"),
+    ],
+)
+def test_bad_input_is_one_line_and_harms_nothing(
+    run, table, write, monkeypatch, arguments, message
+):
+    old, before = write("an older model", "old.json"), table.read_bytes()
+    monkeypatch.chdir(table.parent)
+    code, text, remarks = run("fit", table, "-q", "--out", old, *arguments)
+    assert (code, text) == (1, "")
+    assert message in remarks
+    assert remarks.startswith("Error: ")
+    assert remarks.count("\n") == 1
+    assert (old.read_text(), table.read_bytes()) == ("an older model", before)
+
+
+def test_a_missing_file_is_named(run):
+    assert run("fit", "gone.csv", "-t", "y").err == "Error: gone.csv: No such file or directory.\n"
+
+
+def test_a_table_cannot_steer_the_terminal(run, write):
+    path = write("a\x1b[2Jb,y\n" + "up\x1b[31m,p\x07\ndown,q\n" * 4)
+    code, text, remarks = run("fit", path, "-t", "y", *QUICK)
+    assert code == 0
+    assert not {"\x1b", "\x07"} & set(text + remarks)
+
+
+def test_the_compilation_notice_is_shown(run, monkeypatch):
+    def compile_and_fail(*arguments):
+        logging.getLogger("evosearch.jit").info("Compiling")
+        raise MemoryError
+
+    monkeypatch.setattr("graftwood.commands.fit.read_task", compile_and_fail)
+    assert run("fit", "t", "-t", "y").err.startswith("Compiling\nError: There is not enough memory")
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "graftwood", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "predict" in result.stdout
+    assert not imported & {"numpy", "pandas", "numba", "sklearn", "pyarrow", "matplotlib"}

@@ -1,0 +1,50 @@
+"""`graftwood show`."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+import graftwood
+
+
+def test_each_text_format_is_the_models_own(run, formula_file, rules_file):
+    formula, rules = graftwood.load(formula_file), graftwood.load(rules_file)
+    for path, form, expected in [
+        (formula_file, "text", formula.export_text()),
+        (formula_file, "LaTeX", formula.latex()),
+        (formula_file, "python", formula.to_python()),
+        (rules_file, "sql", rules.to_sql()),
+        (rules_file, "dot", rules.to_graphviz().source),
+    ]:
+        assert run("show", path, "--format", form).out.strip() == expected.strip()
+
+
+def test_the_name_of_the_output_chooses_the_format(run, formula_file, tmp_path):
+    for name in ("tree.svg", "tree.PNG", "model.py"):
+        assert run("show", formula_file, "--out", tmp_path / name) == (0, "", "")
+    assert "floor area" in "".join(ElementTree.parse(tmp_path / "tree.svg").getroot().itertext())
+    assert (tmp_path / "tree.PNG").read_bytes().startswith(b"\x89PNG")
+    assert "def predict" in (tmp_path / "model.py").read_text()
+
+
+def test_a_smaller_model_can_be_taken_from_the_front(run, formula_file, tmp_path):
+    model = graftwood.load(formula_file)
+    smaller = [entry for entry in model.pareto_front_ if entry.size < model.size_][-1]
+    assert str(smaller) in run("show", formula_file, "--format", "front").out
+    run("show", formula_file, "--size", model.size_ - 1, "--out", tmp_path / "small.json")
+    assert graftwood.load(tmp_path / "small.json").size_ == smaller.size
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--format", "sql"], "Only rules"),
+        (["--out", "tree.docx"], "No format ends in .docx"),
+        (["--size", "0"], "smallest model"),
+        (["--format", "json"], "--out"),
+    ],
+)
+def test_errors(run, formula_file, arguments, message):
+    code, _, remarks = run("show", formula_file, *arguments)
+    assert code == 1
+    assert message in remarks
