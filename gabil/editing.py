@@ -62,6 +62,7 @@ def edit(
     room: int,
     seed: int,
     zeal: float,
+    caution: float,
 ) -> int:
     """Make a rule's best edit until none pays, and return its conditions, `room` at most.
 
@@ -71,7 +72,7 @@ def edit(
     """
     conditions = match(examples, masks, cover, bench.near, bench.passing)
     for steps in range(2 * _MAX_STEPS):
-        loss_weight = 1.0
+        loss_weight = caution
         if seed != NO_SEED:
             won, lost = count_both(cover, bench.wins), count_both(cover, bench.losses)
             spent = price * (costs.rule + conditions * costs.condition)

@@ -69,6 +69,7 @@ class Plan(NamedTuple):
     loans: int
     patience: int
     zeal: float
+    caution: float
 
 
 class Outcome(NamedTuple):
@@ -179,11 +180,12 @@ def _edit(job: _Job, slot: int, waiting: Rows, right: Rows, room: int, seed: int
         bench.losses[word] = waiting[word] & ~own[word] & right[word]
     zeal = 1 + job.plan.zeal * uniform(bench.stream)
     cover = draft.covers[slot]
+    caution = 1.0 if seed == NO_SEED else job.plan.caution
     draft.sizes[slot] = edit(
-        job.examples, job.costs, bench, masks, cover, job.plan.price, room, seed, zeal
+        job.examples, job.costs, bench, masks, cover, job.plan.price, room, seed, zeal, caution
     )
     draft.bits[slot] = rule_cost(job.examples.edges, job.costs, masks)
-    draft.settled[slot] = gain(cover, own, waiting, right)
+    draft.settled[slot] = gain(cover, own, waiting, right) if caution == 1 else _UNSETTLED
 
 
 @routine

@@ -125,39 +125,20 @@ class MemeticSearch(Search):
         slope = T.like * math.log2(odds) + T.root / (2 * math.sqrt(unit * errors))
         return float(1 / (unit * slope))
 
-    def _plan(
-        self, price: float, default=-1, deletions=0, moves=0, guards=0, loans=0, patience=3
-    ) -> Plan:
+    def _plan(self, price, default=-1, deletions=0, moves=0, guards=0, loans=0, patience=3, caution=1.0):
         max_scans = max(50, min(5000, 2**28 // self._scan_work))
-        return Plan(
-            price,
-            self.max_rules,
-            self.max_conditions,
-            max_scans,
-            default,
-            deletions,
-            moves,
-            guards,
-            loans,
-            patience,
-            T.zeal,
-        )
+        return Plan(price, self.max_rules, self.max_conditions, max_scans, default, deletions, moves, guards, loans, patience, T.zeal, caution)
 
-    def _first_plans(self, rng: np.random.Generator) -> list[Plan]:
-        prices = self._price(self._errors_of_no_rules // 2) * np.exp(
-            np.linspace(T.hi, T.lo, self.size)
-        )
+    def _first_plans(self, rng):
+        prices = self._price(self._errors_of_no_rules // 2) * np.exp(np.linspace(T.hi, T.lo, self.size))
         defaults = rng.integers(self.encoding.n_classes, size=self.size).tolist()
-        guards = ((rng.random(self.size) < T.iguard) * rng.integers(1, 12, self.size)).tolist()
-        return [
-            self._plan(p, d, guards=g, patience=T.ipat)
-            for p, d, g in zip(prices.tolist(), defaults, guards)
-        ]
+        guards = ((rng.random(self.size) < T.iguard) * rng.integers(1, T.ng, self.size)).tolist()
+        return [self._plan(p, d, guards=g, patience=T.ipat, caution=T.caut if rng.random() < T.ipc else 1.0) for p, d, g in zip(prices.tolist(), defaults, guards)]
 
-    def _plans(self, members: Hypotheses, rng: np.random.Generator) -> list[Plan]:
-        jitter = rng.lognormal(0, T.jit, len(members)).tolist()
+    def _plans(self, members, rng):
+        jitter = rng.lognormal(T.mu, T.jit, len(members)).tolist()
         counts = rng.poisson([T.dele, T.moves, T.guards, T.loans], (len(members), 4)).tolist()
         return [
-            self._plan(self._price(e) * j, -1, *c, patience=int(T.pat + T.patr * n))
+            self._plan(self._price(e) * j, -1, *c, patience=int(T.pat + T.patr * n), caution=T.caut if rng.random() < T.pc else 1.0)
             for e, j, c, n in zip(members.errors.tolist(), jitter, counts, members.lengths.tolist())
         ]

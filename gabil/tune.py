@@ -12,7 +12,7 @@ T = SimpleNamespace(
     like=0.6,
     root=6.0,
     pop=12,
-    stall=6,
+    stall=10,
     gens=200,
     work=2e10,
     xo=0.2,
@@ -28,10 +28,12 @@ T = SimpleNamespace(
     zeal=1.5,
     jit=0.35,
     quota=4,
-    lo=-1.5,
+    lo=-2.0,
     hi=0.3,
     tour=2,
     ipat=4,
     iguard=0.5,
     front=1,
 )
+vars(T).update(caut=6.0, ipc=0.5, pc=0.3, ng=12, mu=0.0, pop=20, stall=8, quota=3, pat=3, zeal=0.7, loans=5.0, dc=0.6, aa=0.4, moves=1.0, tour=2)
+vars(T).update(ipc=0.8,pc=0.5,ipat=6,lo=-2.3,pop=16,stall=7,guards=0.3,work=1e10)
