@@ -1,0 +1,1 @@
+"""The plain genetic algorithm, on bit strings and permutations."""

@@ -1,0 +1,1 @@
+"""Local search: hill climbing, annealing, beam search and searches of continuous spaces."""

@@ -1,0 +1,1 @@
+"""Search when actions or states are uncertain, or the world is unknown."""
