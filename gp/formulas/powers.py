@@ -26,7 +26,7 @@ from gp.formulas.fitter import Fitter
 from gp.formulas.kernels.scoring import Effort
 from gp.formulas.sample import Floats, Sample
 from gp.formulas.snapping import snap
-from gp.formulas.steps import Steps, count_nodes, room_for, weighted_functions
+from gp.formulas.steps import Steps, sum_over_nodes, room_for, weighted_functions
 from gp.language import CONSTANT, Grammar, Language
 from gp.numeric.tape import FIRST_EXPONENT, RELAXED
 from gp.operators import Tree, Variation
@@ -56,7 +56,7 @@ _WEIGHTS = {
 
 @dataclass
 class _PowerSteps(Steps):
-    edit_weights = (T("B0", 0.1), T("B1", 0.6), 0.0, T("B3", 0.15), T("B4", 0.15))
+    edit_weights = (T("B0", 0.1), T("B1", 0.6), 0.0, T("B3", 0.15), T("B4", 0.15), T("B5", 0.2))
     go_on = T("BGO", 0.6)
     shapes = T("BSHAPES", 8)
     greed = (T("BG0", 0.3), T("BG1", 4), T("BG2", 4))
@@ -81,9 +81,12 @@ class _PowerSteps(Steps):
             np.zeros(self.fitter.room), T("BSTEPS", 20), T("BGAIN", 0.05), False, (0.0, 0.0)
         )
         scored, loss, _ = self.score(trees, effort, turn.clock)
-        exponents = count_nodes(scored, (abs(scored.values[:, FIRST_EXPONENT:]) > 0.1).sum(axis=1))
-        nats = T("BNODE", 4.0) * np.diff(scored.starts) + T("BEXP", 2.0) * exponents
-        if loss.min() <= self.criterion.floor:
+        exponents = scored.values[:, FIRST_EXPONENT:]
+        ragged = np.minimum(abs(exponents - np.round(2 * exponents) / 2) / T("BRAG", 0.05), 1)
+        own = T("BEXP", 1.0) * np.minimum(abs(exponents) * 10, 1) + T("BUGLY", 2.0) * ragged
+        nats = T("BNODE", 3.0) * np.diff(scored.starts) + sum_over_nodes(scored, own.sum(axis=1))
+        whole = sum_over_nodes(scored, ragged.sum(axis=1)) < T("BWHOLE", 0.1)
+        if (whole & (loss <= self.criterion.floor)).any():
             turn.stop = "exact"
         return Scored(Population(trees.language, scored), self.criterion.penalised(loss, nats))
 
@@ -105,8 +108,9 @@ class PowerSearch:
         """Search afresh, for `rounds` generations with no gain. `noise` is the best error yet."""
         sample = self._balanced(noise)
         few = self.fitter.on(sample.head(T("BROWS", 128)))
-        variation = Variation(0.4, 0.0, 0.5, 0.1, 0.0, 0.7, 0, _MAX_SIZE, _MAX_SIZE)
-        criterion = Criterion.of(few.sample, min(len(few.sample), self.evidence), 3e-6)
+        size = int(turn.rng.integers(T("BMIN", 8), _MAX_SIZE + 1))
+        variation = Variation(0.4, 0.0, 0.5, 0.1, 0.0, 0.7, 0, size, size)
+        criterion = Criterion.of(few.sample, min(len(few.sample), self.evidence), 3e-6).with_nats(T("BNATS", 24.0))
         steps = _PowerSteps(few, criterion, self.grammar, variation, T("BCOUNT", 96), threads)
         seconds = max(turn.clock.remaining, 1e-6)
         budget = Budget(generations=4 * rounds, stall=rounds, max_time=seconds)

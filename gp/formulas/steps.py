@@ -14,7 +14,7 @@ from evosearch.seeds import draw_seed
 from evosearch.state import Turn
 from gp.breeding import empty_forest, in_chunks
 from gp.formulas import grid
-from gp.formulas.criterion import Criterion
+from gp.formulas.criterion import Criterion, T
 from gp.formulas.fitter import Fitter
 from gp.formulas.kernels.edits import Editor, edit_all
 from gp.formulas.kernels.least_squares import MAX_TERMS
@@ -70,7 +70,7 @@ class Steps:
             drafts = new_tree(room, width), new_tree(room, width)
             with self.fitter.workspace() as space:
                 editor = Editor(
-                    bench, space.machine, self.codes, rates, log_means, *drafts, self.go_on
+                    bench, space.machine, self.codes, rates, log_means, *drafts, self.go_on, T("BPINNED", 0.4)
                 )
                 edit_all(editor, seed, start, parents.forest, children)
             return children
@@ -105,8 +105,9 @@ class Steps:
         return Arithmetic(*(known.get(name, -1) for name in Arithmetic._fields))
 
 
-def count_nodes(trees: Forest, chosen: NDArray[Any]) -> NDArray[np.int64]:
-    return np.add.reduceat(chosen, trees.starts[:-1], dtype=np.int64)
+def sum_over_nodes(trees: Forest, amounts: NDArray[Any]) -> NDArray[np.float64]:
+    """Each tree's total of an amount given for each node."""
+    return np.add.reduceat(amounts, trees.starts[:-1], dtype=np.float64)
 
 
 def weighted_functions(language: Language, weights: dict[str, int]) -> NDArray[np.uint16]:

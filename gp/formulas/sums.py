@@ -18,7 +18,7 @@ from gp.formulas.expression import Expression, from_tree, number, to_population,
 from gp.formulas.kernels.scoring import Effort
 from gp.formulas.polishing import Polisher
 from gp.formulas.powers import PowerSearch
-from gp.formulas.steps import Steps, count_nodes
+from gp.formulas.steps import Steps, sum_over_nodes
 from gp.language import CONSTANT
 from gp.operators import Tree
 from gp.population import Population
@@ -104,8 +104,8 @@ class SumSteps(Steps):
 
     def _nats(self, trees: Population, reach: np.ndarray) -> np.ndarray:
         codes, sample = trees.forest.codes, self.fitter.sample
-        constants = count_nodes(trees.forest, codes == CONSTANT)
-        inputs = count_nodes(trees.forest, codes >= trees.language.first_argument)
+        constants = sum_over_nodes(trees.forest, codes == CONSTANT)
+        inputs = sum_over_nodes(trees.forest, codes >= trees.language.first_argument)
         own = formula_nats(trees.sizes, constants, inputs, len(sample.inputs))
         return own + wildness_nats(np.where(np.isinf(reach), 0.0, reach), sample)
 

@@ -24,6 +24,9 @@ UNSCALED = -1
 RELAXED, FIRST_EXPONENT = 1, 2
 """Columns of a tree's values. A relaxed constant is multiplied by powers of the inputs."""
 
+FREE, PINNED = 1.0, 2.0
+"""In the `RELAXED` column: whether the exponents are fitted, or kept as they are."""
+
 MUL = OPCODES["mul"]
 POWERS = len(BUILT_IN)
 FIRST_CUSTOM = POWERS + 1

@@ -20,6 +20,7 @@ from gp.numeric.tape import (
     BACKWARD,
     BLOCK,
     FIRST_EXPONENT,
+    FREE,
     ONES,
     POWERS,
     RELAXED,
@@ -63,7 +64,7 @@ def _list_parameters(space: Workspace, tree: Tree, frozen: NDArray[np.bool_]) ->
         space.row_of[node] = space.layout.unused
         if tree.codes[node] != CONSTANT:
             continue
-        relaxed = tree.values.shape[1] > RELAXED and tree.values[node, RELAXED] != 0
+        relaxed = tree.values.shape[1] > RELAXED and tree.values[node, RELAXED] == FREE
         for column in range(tree.values.shape[1] if relaxed else 1):
             if column != RELAXED and not frozen[node, column] and count < MAX_PARAMETERS:
                 if column == 0:

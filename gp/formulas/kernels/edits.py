@@ -16,7 +16,7 @@ from gp.formulas.kernels.sums import Arithmetic
 from gp.language import CONSTANT
 from gp.numeric.loops import STEP
 from gp.numeric.primitives import OPCODES
-from gp.numeric.tape import FIRST_EXPONENT, RELAXED, Machine, assemble, run, scale_of
+from gp.numeric.tape import FREE, PINNED, FIRST_EXPONENT, RELAXED, Machine, assemble, run, scale_of
 from gp.operators import (
     TRIES,
     Bench,
@@ -31,9 +31,10 @@ from gp.operators import (
 )
 from gp.population import Forest
 
-CLASSIC, WRAP, NEW_TERM, REPLACE, PRUNE = range(5)
+CLASSIC, WRAP, NEW_TERM, REPLACE, PRUNE, PIN = range(6)
 
-_POW, _MIN, _MAX, _SIN, _COS = (OPCODES[name] for name in ("pow", "min", "max", "sin", "cos"))
+_POW, _SQUARE, _SQRT = (OPCODES[name] for name in ("pow", "square", "sqrt"))
+_MIN, _MAX, _SIN, _COS = (OPCODES[name] for name in ("min", "max", "sin", "cos"))
 _EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.5, 3.0)
 
 
@@ -54,6 +55,7 @@ class Editor(NamedTuple):
     draft: Tree
     piece: Tree
     go_on: float
+    pinned: float
 
 
 class _Values(NamedTuple):
@@ -103,25 +105,35 @@ def _put_leaf(editor: Editor, mate: Tree, at: int) -> int:
     stream, piece, terminals = editor.bench.stream, editor.piece, editor.bench.grammar.terminals
     borrowed = below(stream, len(mate.codes))
     end = subtree_end(editor.machine.arity, mate.codes, borrowed)
-    is_number = mate.codes[borrowed] == CONSTANT and not _is_relaxed(mate, borrowed)
-    if uniform(stream) < 0.3 and end - borrowed <= 7 and not is_number:
+    if uniform(stream) < 0.3 and end - borrowed <= 7 and not _is_number(mate, borrowed):
         return copy_nodes(mate, borrowed, end, piece, at)
     put_node(piece, at, np.int64(terminals[below(stream, len(terminals))]), 1.0)
     if piece.codes[at] == CONSTANT:
-        piece.values[at, RELAXED] = 1.0
+        piece.values[at, RELAXED] = PINNED if uniform(stream) < editor.pinned else FREE
         while True:
-            log = below(stream, len(editor.log_means))
-            exponent = 1.0 if uniform(stream) < 0.7 else -1.0
-            piece.values[at, FIRST_EXPONENT + log] += exponent
-            piece.values[at, 0] *= math.exp(exponent * editor.log_means[log])
+            _shift_exponent(editor, piece, at)
             if uniform(stream) < 0.45:
                 break
     return at + 1
 
 
 @lean_step
+def _shift_exponent(editor: Editor, tree: Tree, node: int) -> None:
+    """Multiply or divide a relaxed constant by one input."""
+    log = below(editor.bench.stream, len(editor.log_means))
+    exponent = 1.0 if uniform(editor.bench.stream) < 0.7 else -1.0
+    tree.values[node, FIRST_EXPONENT + log] += exponent
+    tree.values[node, 0] *= math.exp(exponent * editor.log_means[log])
+
+
+@lean_step
 def _is_relaxed(tree: Tree, node: int) -> bool:
     return tree.values.shape[1] > RELAXED and tree.values[node, RELAXED] != 0
+
+
+@lean_step
+def _is_number(tree: Tree, node: int) -> bool:
+    return tree.codes[node] == CONSTANT and not _is_relaxed(tree, node)
 
 
 @lean_step
@@ -180,7 +192,7 @@ def _wrap_binary(editor: Editor, tree: Tree, mate: Tree, node: int, code: int, o
         _put_constant(piece, at, _EXPONENTS[below(stream, len(_EXPONENTS))])
     elif (op == _MIN or op == _MAX) and uniform(stream) < 0.7:  # noqa: SIM109
         _put_constant(piece, at, old.example)
-    elif is_sum and uniform(stream) < 0.4:
+    elif is_sum and not _is_number(tree, node) and uniform(stream) < 0.45:
         size = math.hypot(old.spread, old.mean)
         _put_constant(
             piece, at, 1.0 if uniform(stream) < 0.2 else size * _either_sign(stream, 0.1, 10.0)
@@ -199,19 +211,40 @@ def _wrap_binary(editor: Editor, tree: Tree, mate: Tree, node: int, code: int, o
 
 
 @lean_step
-def _wrap(editor: Editor, mate: Tree, size: int, node: int, child: Tree) -> tuple[int, int]:
-    """Wrap a subtree of the draft into `child`. Return its size, and a node to go on at."""
+def _draw_function(editor: Editor, tree: Tree, node: int) -> int:
+    """A primitive that does more to this subtree than change a number or an exponent."""
+    functions, codes = editor.bench.grammar.functions, editor.codes
+    for _ in range(TRIES):
+        code = np.int64(functions[below(editor.bench.stream, len(functions))])
+        op = editor.machine.meaning[code]
+        if tree.codes[node] != CONSTANT:
+            return code
+        if _is_relaxed(tree, node):
+            if op != _POW and op != _SQUARE and op != _SQRT:  # noqa: SIM109
+                return code
+        elif code == codes.add or code == codes.mul or code == codes.div:  # noqa: SIM109
+            return code
+    return codes.add
+
+
+@lean_step
+def _wrap(editor: Editor, mate: Tree, size: int, node: int, child: Tree) -> tuple[int, int, bool]:
+    """Wrap a subtree of the draft into `child`.
+
+    Return the child's size, a node to go on at, and whether the edit is pointless unless it does.
+    """
     bench, piece, codes = editor.bench, editor.piece, editor.codes
     tree = Tree(editor.draft.codes[:size], editor.draft.values[:size])
-    code = np.int64(bench.grammar.functions[below(bench.stream, len(bench.grammar.functions))])
-    old, new_part = _probe(editor, tree, node), 0
+    code, old, new_part = _draw_function(editor, tree, node), _probe(editor, tree, node), 0
     if bench.grammar.arity[code] == 1:
         _wrap_unary(editor, tree, node, code, old)
     else:
         new_part = _wrap_binary(editor, tree, mate, node, code, old)
-    if uniform(bench.stream) > 0.7:
+    is_factor = new_part > 0 and (code == codes.mul or code == codes.div)
+    unfinished = is_factor and _is_relaxed(piece, new_part)
+    if not unfinished and uniform(bench.stream) > 0.7:
         new_part = 0
-    return graft(bench, tree, node, piece, np.int64(0), child), node + new_part
+    return graft(bench, tree, node, piece, np.int64(0), child), node + new_part, unfinished
 
 
 @lean_step
@@ -255,11 +288,35 @@ def _edit(editor: Editor, kind: int, parent: Tree, mate: Tree, child: Tree) -> i
     must = kind == WRAP
     while size and kind != PRUNE and (must or uniform(stream) < editor.go_on):
         copy_nodes(child, np.int64(0), size, editor.draft, np.int64(0))
-        size, node = _wrap(editor, mate, size, node, child)
-        must = False
+        size, node, must = _wrap(editor, mate, size, node, child)
     if size and kind != NEW_TERM:
         _keep_scale(editor, child, start, old)
     return size
+
+
+@lean_step
+def _pin_exponents(editor: Editor, parent: Tree, child: Tree) -> int:
+    """Round some relaxed constants' exponents and hold them there; or shift or free held ones.
+
+    Free exponents let a wrong tree fit nearly as well as the right one. Pinned ones don't.
+    """
+    stream, size, changed = editor.bench.stream, copy_tree(parent, child), False
+    share = uniform(stream)
+    for node in range(size):
+        values = child.values[node]
+        if values[RELAXED] == FREE and uniform(stream) < 0.3 + share:
+            values[RELAXED], changed = PINNED, True
+            grain, blur = 1.0 if uniform(stream) < 0.85 else 0.5, uniform(stream) - 0.5
+            for column in range(FIRST_EXPONENT, len(values)):
+                stretched = values[column] * (1 + 0.6 * blur)
+                values[column] = grain * math.floor(stretched / grain + 0.5)
+        elif values[RELAXED] == PINNED and uniform(stream) < 0.5 * (1 - share):
+            changed = True
+            if below(stream, 3):
+                values[RELAXED] = FREE
+            else:
+                _shift_exponent(editor, child, node)
+    return size if changed else 0
 
 
 @kernel(_nrt=False)
@@ -278,6 +335,8 @@ def edit_all(editor: Editor, seed: int, first: int, parents: Forest, children: F
             kind = weighted(editor.bench.stream, editor.rates)
             if kind == CLASSIC:
                 size = vary_tree(editor.bench, parent, mate, child)
+            elif kind == PIN:
+                size = _pin_exponents(editor, parent, child)
             else:
                 size = _edit(editor, kind, parent, mate, child)
             if size:
