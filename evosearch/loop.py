@@ -65,6 +65,7 @@ def evolve(
         maximize: Whether more fitness is better.
         random_state: Fixes the result, wherever the islands run.
         callbacks: Called with the result so far after each generation. True stops the search.
+            On a cluster the calls come in batches, and `state` is that of the last migration.
         verbose: Show a progress bar if above 0.
         state: An earlier result's `state`, to go on from. The budget counts that run's
             generations and evaluations too.
@@ -84,8 +85,8 @@ def evolve(
     evolution = Evolution(toolbox, state.seed, maximize, int(n_islands), int(migration_interval))
     monitor = Monitor(budget, maximize=maximize, callbacks=callbacks, tally=state.tally)
     monitor.state = state
-    # Threads meet after every generation. Workers meet only to migrate, unless callbacks watch.
-    stride = migration_interval if scheduler is not None and not callbacks else 1
+    # Threads meet after every generation, and workers only to migrate.
+    stride = 1 if scheduler is None else migration_interval
     saver = None if checkpoint is None else Checkpoint(checkpoint, evolution, fingerprint)
     if saver:
         saver.resume(monitor)
@@ -136,20 +137,24 @@ def _advance(evolution: Evolution, run: Runner, monitor: Monitor, stride: int) -
     champion = state.champion
     monitor.tally = copy(state.tally)
     ran = max(len(outcome.reports) for outcome in outcomes)
+    overran = False
     for offset in range(ran):
         reports = [each.reports[offset] for each in outcomes if offset < len(each.reports)]
         champion = _count(monitor, reports, champion)
-        if monitor.stopped_by not in ("", "max_time") and offset + 1 < ran:
+        if offset + 1 < ran:
+            monitor.announce()
+            overran = monitor.stopped_by not in ("", "max_time")
+        if overran:
             # Some islands ran past the end. Run them again, to where threads would have stopped.
             if not monitor.clock.expired:
                 outcomes = run(evolution.legs(state.islands, range(start, start + offset + 1)))
             break
     islands = [outcome.island for outcome in outcomes if outcome.island]
     monitor.state = SearchState(state.seed, islands, monitor.tally, champion)
-    if ran:
-        monitor.announce()
-    else:
+    if not ran:
         monitor.stopped_by = "max_time"
+    elif not overran:
+        monitor.announce()
 
 
 def _count(monitor: Monitor, reports: list[Report], champion: Any) -> Any:

@@ -60,6 +60,20 @@ def test_workers_give_what_threads_give(sphere, summary, client, workers, budget
     assert summary(remote) == summary(evolve(sphere(), budget, n_jobs=2, **options))
 
 
+def test_callbacks_see_each_generation_once(sphere, client):
+    def calls(**options):
+        seen = []
+
+        def watch(result):
+            seen.append((result.generations, result.value, result.evaluations))
+            return result.generations == 13
+
+        evolve(sphere(), Budget(), callbacks=[watch], **OPTIONS, **options)
+        return seen
+
+    assert calls(scheduler=with_workers(client, 2)) == calls()
+
+
 def test_packed_members_and_a_step_that_stops(sphere, summary, client):
     def stop(turn):
         turn.stop = "exact" if (turn.island, turn.generation) == (2, 12) else ""
