@@ -1,8 +1,16 @@
 """Graphviz pictures in one style, laid out by PyGraphviz so that no system install is needed."""
 
+import os
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
 import graphviz
 
 INK, BRANCH, LEAF, PLAIN = "#37474f", "#e3f0fb", "#e4f3e1", "#fdf3dc"
+
+_graphviz_lock = threading.Lock()  # Its C library has global state.
 
 
 def new_graph(**attributes: str) -> graphviz.Digraph:
@@ -24,6 +32,25 @@ def label(*lines: str) -> str:
 
 def render(graph: graphviz.Digraph, format: str = "svg") -> bytes:
     """Lay a graph out and draw it as "svg" or "png"."""
+    with _graphviz_lock:
+        _load_fonts()
+        return _draw(graph.source, format)
+
+
+def _draw(source: str, format: str) -> bytes:
     import pygraphviz
 
-    return bytes(pygraphviz.AGraph(string=graph.source).draw(format=format, prog="dot"))
+    return bytes(pygraphviz.AGraph(string=source).draw(format=format, prog="dot"))
+
+
+@cache
+def _load_fonts() -> None:
+    """Unheard: PyGraphviz's own Fontconfig is older than most systems' settings, and says so."""
+    with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+        standard_error = os.dup(2)
+        try:
+            os.dup2(nowhere.fileno(), 2)
+            _draw("digraph { a }", "svg")
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -44,12 +45,26 @@ def _program() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    program.callback(help="Readable models from tables, and the searches behind them.")(
-        lambda: None
-    )
+    program.callback()(_shared_options)
     for name in COMMANDS:
         program.command(name)(getattr(import_module(f"graftwood.commands.{name}"), name))
     return program
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"graftwood {version('graftwood')}")
+        raise typer.Exit
+
+
+def _shared_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Readable models from tables, and the searches behind them."""
 
 
 def _one_line(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """A model beside decision trees and gradient boosting, on the same rows."""
 
+import numbers
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,13 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone, is_classifier
+from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from evosearch.budget import Clock
 from evosearch.learning.model import ReadableModel
 from evosearch.progress import progress_bar
 from graftwood.baselines import BASELINES, encode, folds_for, tree_size
-from graftwood.tasks import as_target, choose_model, scores, show_score, size_unit
+from graftwood.tasks import as_target, check_predictor, choose_model, scores, show_score, size_unit
 
 MAX_ROWS = 50_000
 Rows = NDArray[np.intp]
@@ -36,7 +38,7 @@ def compare(
     y: ArrayLike,
     model: ReadableModel | None = None,
     *,
-    cv: int = 5,
+    cv: Any = 5,
     max_rows: int | None = MAX_ROWS,
     random_state: int = 0,
     verbose: int = 0,
@@ -47,8 +49,10 @@ def compare(
         X: A DataFrame or an array, with text and gaps as they are.
         y: The target.
         model: An estimator, which is cloned. By default rules for classes, a formula for numbers.
-        cv: The number of folds. All four models get the same ones, stratified for classes.
-        max_rows: A larger table is sampled down to this, since pruning a tree is slow.
+        cv: The number of folds, which are shuffled, and stratified for classes. Or a scikit-learn
+            splitter, or pairs of row indices. All four models get the same folds.
+        max_rows: A larger table is sampled down to this, since pruning a tree is slow. With a
+            splitter or indices, every row is used.
         random_state: Seeds the folds, the trees, and the model if it has no seed of its own.
         verbose: 1 shows progress.
 
@@ -58,27 +62,27 @@ def compare(
         are the means for one fit.
     """
     check_consistent_length(X, y)
-    X, target = pd.DataFrame(X), pd.Series(column_or_1d(y), name=getattr(y, "name", "y"))
-    if (gaps := target.isna()).any():
-        raise ValueError(f"The target is missing in row {gaps.argmax()}.")
-    target = target.infer_objects()
+    X, target = pd.DataFrame(X), _as_series(y)
     model = choose_model(target) if model is None else clone(model)
+    check_predictor(model)
     model.set_params(checkpoint=None)
     if model.get_params()["random_state"] is None:
         model.set_params(random_state=random_state)
-    rows = _sample(np.arange(len(target)), max_rows, random_state)
-    X, labels = X.iloc[rows], as_target(target, model).to_numpy()[rows]
-    _check_folds(cv, len(labels), is_classifier(model))
+    labels, classes = as_target(target, model).to_numpy(), is_classifier(model)
+    if isinstance(cv, numbers.Number):
+        rows = _sample(np.arange(len(labels)), max_rows, random_state)
+        X, labels = X.iloc[rows], labels[rows]
+        folds = folds_for(labels, classes, _checked(cv, len(labels), classes), random_state)
+    else:
+        folds = list(check_cv(cv).split(X, labels))
     trials = []
     with progress_bar(verbose > 0) as show:
-        for fold, (train, test) in enumerate(
-            folds_for(labels, is_classifier(model), cv, random_state)
-        ):
-            show(fold / cv, f"fold {fold + 1} of {cv}")
+        for done, (train, test) in enumerate(folds):
+            show(done / len(folds), f"fold {done + 1} of {len(folds)}")
             clock = Clock()
             fitted = clone(model).fit(X.iloc[train], labels[train])
             trials += trials_on_split(fitted, clock.elapsed, X, labels, train, test, random_state)
-        show(1.0, f"{cv} folds")
+        show(1.0, f"{len(folds)} folds")
     return summarize(trials)
 
 
@@ -114,7 +118,8 @@ def compare_fitted(
     X = pd.concat([X.iloc[rows] for X, _, rows in sides])
     y = np.concatenate([y[rows] for _, y, rows in sides])
     train, test = np.split(np.arange(len(y)), [len(sides[0][2])])
-    seconds = fitted.logbook_[-1].get("seconds", np.nan) if fitted.logbook_ else np.nan
+    by_formula = {record.get("output"): record.get("seconds", np.nan) for record in fitted.logbook_}
+    seconds = sum(by_formula.values())
     return summarize(list(trials_on_split(fitted, seconds, X, y, train, test, 0)))
 
 
@@ -157,8 +162,16 @@ def _sample(rows: Rows, most: int | None, seed: int) -> Rows:
     return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
-def _check_folds(cv: int, rows: int, classes: bool) -> None:
-    if not isinstance(cv, int | np.integer) or cv < 2:
+def _as_series(y: Any) -> pd.Series:
+    target = y if isinstance(y, pd.Series) else pd.Series(column_or_1d(y), name="y")
+    if (gaps := target.isna()).any():
+        raise ValueError(f"The target is missing in row {gaps.argmax()}.")
+    return target.infer_objects()
+
+
+def _checked(cv: Any, rows: int, classes: bool) -> int:
+    if not isinstance(cv, numbers.Integral) or cv < 2:
         raise ValueError(f"cv must be a number of folds, at least 2, not {cv!r}.")
     if rows < (needed := cv if classes else 2 * cv):  # R² needs two rows.
         raise ValueError(f"{cv} folds need at least {needed} rows, but there are {rows}.")
+    return int(cv)

@@ -104,7 +104,10 @@ def _decode(data: bytes) -> _Contents:
     if contents.estimator not in _PACKAGE_OF:
         raise ValueError(f"No estimator is called {contents.estimator[:40]!r}.")
     if contents.checksum not in (None, _checksum(msgspec.json.decode(data))):
-        raise ValueError("It is damaged or was edited, since its checksum doesn't match.")
+        raise ValueError(
+            "Its checksum doesn't match, so it is damaged or was edited. "
+            'If you meant to edit it, delete its "checksum".'
+        )
     table = contents.table
     if table and [column.name for column in table.columns] != contents.fitted.get("column_names"):
         raise ValueError("Its table's columns are not its model's.")

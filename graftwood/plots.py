@@ -26,20 +26,22 @@ def plot_front(model: Any, ax: Axes | None = None) -> Axes:
     ax.plot(sizes, errors, "o-", color=_LINE, markersize=4, drawstyle="steps-post")
     if model.size_ in sizes:
         chosen = errors[sizes.index(model.size_)]
-        ax.plot(model.size_, chosen, "o", color=_MARK, markersize=9, label="in use")
-        ax.legend(frameon=False)
+        ax.plot(model.size_, chosen, "o", color=_MARK, markersize=9)
+        above = {"xytext": (4, 8), "textcoords": "offset points"}
+        ax.annotate("in use", (model.size_, chosen), color=_MARK, **above)
     _scale(ax, errors)
     return ax
 
 
 def plot_progress(model: Any, ax: Axes | None = None) -> Axes:
-    """Plot the best fitness that the search had seen, by generation."""
+    """Plot the best fitness that the search had seen, by generation: a line for each formula."""
     check_is_fitted(model)
-    ax = _prepare(ax, "generation", "best fitness so far")
-    generations, best = model.logbook_.select("gen", "best")
-    marker = "o" if len(best) < 30 else ""
-    ax.plot(generations, best, color=_LINE, marker=marker, markersize=3, drawstyle="steps-post")
-    _scale(ax, best)
+    ax = _prepare(ax, "generation", "best fitness so far (less is better)")
+    records = pd.DataFrame(list(model.logbook_), columns=["gen", "best", "output"])
+    for _, own in records.groupby("output", dropna=False):
+        marker = "o" if len(own) < 30 else ""
+        ax.plot(own["gen"], own["best"], marker=marker, markersize=3, drawstyle="steps-post")
+    _scale(ax, records["best"].tolist())
     return ax
 
 
@@ -49,9 +51,11 @@ def plot_predictions(model: Any, X: Any, y: ArrayLike, ax: Axes | None = None) -
     At most 2,000 rows are drawn. Past the 14 commonest classes, the rest count as one.
     """
     name = _short(getattr(y, "name", None) or "value")
-    ax = _prepare(ax, f"actual {name}", f"predicted {name}")
-    draw = _confusion if is_classifier(model) else _scatter
-    draw(ax, np.ravel(y), np.ravel(model.predict(X)))
+    titles, values = (f"actual {name}", f"predicted {name}"), (y, model.predict(X))
+    if is_classifier(model):  # A row for each actual class, as scikit-learn has it
+        _confusion(ax := _prepare(ax, *reversed(titles)), *map(np.ravel, values))
+    else:
+        _scatter(ax := _prepare(ax, *titles), *map(np.ravel, values))
     return ax
 
 
@@ -68,7 +72,7 @@ def _confusion(ax: Axes, actual: NDArray[Any], predicted: NDArray[Any]) -> None:
     labels = labels[: _MOST_CLASSES - lumped].sort_values()
     names = [*map(_short, labels), *["(others)"] * lumped]
     counts = np.zeros((len(names), len(names)), int)
-    np.add.at(counts, (labels.get_indexer(predicted), labels.get_indexer(actual)), 1)
+    np.add.at(counts, (labels.get_indexer(actual), labels.get_indexer(predicted)), 1)
     edges = np.arange(len(names) + 1) - 0.5
     ax.pcolormesh(edges, edges, counts, cmap="Blues", vmin=0, edgecolors="white", linewidth=1)
     for (row, column), rows in np.ndenumerate(counts):
@@ -79,6 +83,7 @@ def _confusion(ax: Axes, actual: NDArray[Any], predicted: NDArray[Any]) -> None:
     slant = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 36 else {}
     ax.set_xticks(range(len(names)), names, parse_math=False, **slant)
     ax.set_yticks(range(len(names)), names, parse_math=False)
+    ax.tick_params(length=0, pad=6)
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
 

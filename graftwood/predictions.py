@@ -1,5 +1,6 @@
 """From a table of new rows to a CSV of predictions, a block at a time."""
 
+import warnings
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,6 +13,7 @@ from graftwood.tables.schema import Column, Schema
 from graftwood.tables.sheet import Sheet
 from graftwood.tables.sources import Source, open_sheet
 from graftwood.tables.streaming import RowReader
+from graftwood.tables.totals import ends_with_totals, ends_with_totals_label
 from graftwood.tables.writing import csv_header, csv_rows
 from graftwood.words import locate
 
@@ -43,6 +45,14 @@ class Predictor:
                 rows += len(frame)
         if not rows:
             raise ValueError("The table has a header but no rows.")
+        whole = rows == len(block.lines)  # Only then can the sums be checked.
+        if ends_with_totals(sheet, block, hints) if whole else ends_with_totals_label(block):
+            line = block.lines[-1]
+            warnings.warn(
+                f"The last {sheet.noun} looks like totals, but has a prediction like the others. "
+                f"--skip-line {line} leaves it out.",
+                stacklevel=2,
+            )
         return sheet.remarks + reader.remarks()
 
     def _places(self, wanted: list[str], sheet: Sheet) -> list[int]:

@@ -1,14 +1,17 @@
 """One HTML file about a fitted model, with no script and nothing to fetch."""
 
+import copy
 import io
 import os
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -19,7 +22,7 @@ from evosearch.files import atomic_write
 from graftwood.comparison import MAX_ROWS, as_text_rows, compare_fitted
 from graftwood.plots import plot_front, plot_predictions, plot_progress
 from graftwood.tables.training import Table
-from graftwood.tasks import scores, show_score, size_unit
+from graftwood.tasks import check_predictor, commonest_class_accuracy, scores, show_score, size_unit
 
 
 def write_report(
@@ -39,7 +42,12 @@ def write_report(
         test: Held-back `(X, y)`. Without them, the report scores the training rows and says so.
         table: What `read_table` gave, to add how each column was read.
     """
+    check_predictor(model)
     X, y = test or train
+    if np.ndim(y) > 1 and np.shape(y)[1] > 1:
+        raise ValueError(f"A report is about one target, but there are {np.shape(y)[1]}.")
+    results = {name: show_score(name, value) for name, value in scores(model, X, y).items()}
+    picture = _inline(render(model.to_graphviz()).decode())
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("graftwood"), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -52,8 +60,11 @@ def write_report(
         train_rows=len(train[0]),
         test_rows=len(X),
         max_rows=MAX_ROWS,
-        scores={name: show_score(name, value) for name, value in scores(model, X, y).items()},
-        picture=_inline(render(model.to_graphviz()).decode()),
+        scores=results,
+        to_beat=commonest_class_accuracy(train[1], y) if is_classifier(model) else None,
+        alternatives=_scored_front(model, X, y),
+        picture=picture,
+        picture_width=str(picture).split('width="', 1)[1].split('"', 1)[0],
         predictions=_plot(partial(plot_predictions, model, X, y)),
         front=_plot(partial(plot_front, model)),
         progress=_plot(partial(plot_progress, model)),
@@ -62,6 +73,14 @@ def write_report(
     )
     with atomic_write(path) as file:
         file.write(page.encode())
+
+
+def _scored_front(model: Any, X: Any, y: ArrayLike) -> list[tuple[Any, str]]:
+    """Each model on the front with its score, to show whether a smaller one would do."""
+    other = copy.copy(model)
+    with warnings.catch_warnings(action="ignore"):  # Of rows that a model not in use can't predict
+        headlines = [next(iter(scores(other.use(e), X, y).items())) for e in model.pareto_front_]
+    return list(zip(model.pareto_front_, starmap(show_score, headlines), strict=True))
 
 
 def _plot(draw: Callable[..., Any]) -> Markup:

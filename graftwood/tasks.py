@@ -41,10 +41,18 @@ def choose_model(y: pd.Series, kind: str = "auto") -> ReadableModel:
     return gabil.GabilClassifier() if kind == "rules" else gp.SymbolicClassifier()
 
 
+def check_predictor(model: Any) -> None:
+    if not (isinstance(model, ReadableModel) and hasattr(model, "predict")):
+        raise ValueError(
+            "The model must be a SymbolicRegressor, SymbolicClassifier or GabilClassifier, "
+            f"not a {type(model).__name__}."
+        )
+
+
 def as_target(y: pd.Series, model: ReadableModel) -> pd.Series:
     """`y` as the model takes it. For a classifier, 3.0 is 3, and 0.5 is a label."""
     if y.dtype.kind != "f" or not is_classifier(model):
-        return y.astype(object) if is_categorical(y) else y
+        return y.astype(object).infer_objects() if is_categorical(y) else y
     if y.nunique() > max(100, len(y) // 2):
         raise ValueError(
             f"The target {quote(y.name)} has {y.nunique():,} different numbers, "
@@ -69,7 +77,7 @@ def scores(model: Any, X: Any, y: ArrayLike) -> dict[str, float]:
     """Accuracy, or R², RMSE and MAE. The first is the headline."""
     actual, predicted = np.asarray(y), model.predict(X)
     if is_classifier(model):
-        return {"accuracy": float(np.mean(actual == predicted))}
+        return {"accuracy": float(np.mean(actual.ravel() == predicted))}
     actual = actual.astype(float).reshape(predicted.shape)
     if (undefined := ~np.isfinite(predicted)).any():
         rows = count(undefined.sum(), "row")
@@ -81,6 +89,12 @@ def scores(model: Any, X: Any, y: ArrayLike) -> dict[str, float]:
         "RMSE": float(np.sqrt(np.mean(errors**2))),
         "MAE": float(np.mean(np.abs(errors))),
     }
+
+
+def commonest_class_accuracy(learned: ArrayLike, scored: ArrayLike) -> str:
+    """The score to beat."""
+    commonest = pd.Series(np.ravel(learned)).mode()[0]
+    return show_score("accuracy", float(np.mean(np.ravel(scored) == commonest)))
 
 
 def show_score(name: str, value: float) -> str:

@@ -16,9 +16,15 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """One key for all the spellings of a label: any case or spacing, and 3.0 for 3."""
-    key = " ".join(tidy(text).casefold().split())
+    """One key for all the spellings of a word: any case, width or spacing, and 3.0 for 3."""
+    key = " ".join(unicodedata.normalize("NFKC", text.strip(PADDING)).casefold().split())
     return whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(key)) else key
+
+
+def fold_label(label: str) -> str:
+    """As `fold`, and "yes." is "yes"."""
+    key = fold(label)
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def fold_name(name: str) -> str:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import starmap
 
 from graftwood.words import printable
 
@@ -18,11 +19,13 @@ def print_lines(text: str) -> None:
 
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:
     """Rows as lines with their cells in columns, set left unless their place is in `right`."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell.rjust(width) if place in right else cell.ljust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
+    from rich.cells import cell_len  # 温 takes two places, and a separate accent none.
+
+    shown = [list(map(printable, row)) for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*shown, strict=True)]
+
+    def padded(place: int, cell: str) -> str:
+        padding = " " * (widths[place] - cell_len(cell))
+        return padding + cell if place in right else cell + padding
+
+    return ["  ".join(starmap(padded, enumerate(row))).rstrip() for row in shown]

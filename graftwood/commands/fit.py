@@ -7,24 +7,21 @@ import typer
 
 from graftwood.commands import options
 from graftwood.commands.console import print_lines, say
+from graftwood.commands.grouping import option_group
+from graftwood.commands.model_options import ModelOptions
 from graftwood.commands.outputs import check_outputs
-from graftwood.commands.table_options import (
-    Kind,
-    ModelKind,
-    TableFile,
-    Target,
-    read_task,
-    takes_hints,
-)
+from graftwood.commands.table_options import TableFile, Target, hint_options, read_task
 from graftwood.tables.hints import Hints
 from graftwood.words import count
 
 _USUAL_SHARE, _FEWEST_ROWS_TO_SPLIT = 0.2, 30
 
 
-@takes_hints()
+@option_group("choices", ModelOptions)
+@option_group("hints", hint_options)
 def fit(
     table: TableFile,
+    *,
     target: Target,
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="FILE", help="Save the model as JSON.")
@@ -32,7 +29,6 @@ def fit(
     report: Annotated[
         Path | None, typer.Option("--report", metavar="FILE", help="Write an HTML report.")
     ] = None,
-    kind: Kind = ModelKind.auto,
     share: Annotated[
         float | None,
         typer.Option(
@@ -43,15 +39,7 @@ def fit(
             help="Of the rows, to score the model on: 0.2, or none if there are under 30.",
         ),
     ] = None,
-    max_size: Annotated[
-        int | None,
-        typer.Option("--max-size", min=1, metavar="N", help="The most nodes or conditions."),
-    ] = None,
-    functions: Annotated[
-        str | None,
-        typer.Option("--functions", metavar="NAMES", help="For formulas, such as add,mul,sqrt."),
-    ] = None,
-    generations: options.Generations = None,
+    choices: ModelOptions,
     max_time: options.MaxTime = None,
     seed: Annotated[int, options.SEED] = 0,
     jobs: options.Jobs = -1,
@@ -59,7 +47,6 @@ def fit(
     scheduler: options.Scheduler = None,
     checkpoint: options.Checkpoint = None,
     quiet: options.Quiet = False,
-    *,
     hints: Hints,
 ) -> None:
     """Learn a formula or rules from a table.
@@ -67,42 +54,30 @@ def fit(
     Ctrl-C ends the search early; the best model so far is still shown and saved.
     """
     check_outputs([out, report, checkpoint], [Path(table)])
-    data, y, model = read_task(table, target, kind, hints, quiet)
+    data, y, model = read_task(table, target, choices, hints, quiet)
     model.set_params(
-        **options.search_settings(max_time, seed, jobs, islands, scheduler, checkpoint, quiet),
-        **_limits(model, max_size, functions, generations),
+        **options.search_settings(max_time, seed, jobs, islands, scheduler, checkpoint, quiet)
     )
     train, test = _split(data.X, y, model, share, seed)
     interrupted = _learn(model, train)
-    print_lines(f"{model.export_text().rstrip()}\n\n")
-    if out:
-        from graftwood.model_files import save
+    try:
+        print_lines(model.export_text())
+    finally:  # A closed pipe must not cost the model.
+        if out:
+            from graftwood.model_files import save
 
-        save(model, out, data.schema)
+            save(model, out, data.schema)
     print_lines(_verdict(model, train, test))
-    if report and not interrupted:
+    if not quiet:
+        say(f"Wrote {out}." if out else "The model was not saved; --out FILE does that.")
+    if interrupted:
+        raise KeyboardInterrupt
+    if report:
         from graftwood.report import write_report
 
         write_report(model, report, train, test, table=data)
-    if not quiet:
-        for path in filter(None, [out, None if interrupted else report]):
-            say(f"Wrote {path}.")
-    if interrupted:
-        raise KeyboardInterrupt
-
-
-def _limits(
-    model: Any, max_size: int | None, functions: str | None, generations: int | None
-) -> dict[str, Any]:
-    is_formula = "functions" in model.get_params()
-    if functions is not None and not is_formula:
-        raise ValueError("--functions is for formulas, but this model is a list of rules.")
-    limits = {
-        "max_size" if is_formula else "max_conditions": max_size,
-        "functions": functions and tuple(functions.replace(",", " ").split()),
-        "generations": generations,
-    }
-    return {name: limit for name, limit in limits.items() if limit is not None}
+        if not quiet:
+            say(f"Wrote {report}.")
 
 
 def _split(X: Any, y: Any, model: Any, share: float | None, seed: int) -> tuple[Any, Any]:
@@ -132,7 +107,7 @@ def _learn(model: Any, train: Any) -> bool:
 def _verdict(model: Any, train: Any, test: Any) -> str:
     from sklearn.base import is_classifier
 
-    from graftwood.tasks import scores, show_score, size_unit
+    from graftwood.tasks import commonest_class_accuracy, scores, show_score, size_unit
 
     lines = ["", f"Size: {count(model.size_, size_unit(model).removesuffix('s'))}"]
     for noun, rows in (("training row", train), ("held-back row", test)):
@@ -142,6 +117,5 @@ def _verdict(model: Any, train: Any, test: Any) -> str:
     if not test:
         lines.append("No rows were held back, so expect worse on new rows.")
     elif is_classifier(model):
-        guess = (test[1] == train[1].mode()[0]).mean()
-        lines[-1] += f" (the commonest class alone: {show_score('accuracy', guess)})"
+        lines[-1] += f" (the commonest class alone: {commonest_class_accuracy(train[1], test[1])})"
     return "\n".join(lines)

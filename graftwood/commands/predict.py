@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from graftwood.commands.console import say
+from graftwood.commands.grouping import option_group
 from graftwood.commands.options import ModelFile, Quiet
 from graftwood.commands.outputs import check_outputs, file_or_standard_output
-from graftwood.commands.table_options import TableFile, takes_hints
+from graftwood.commands.table_options import TableFile, hint_options
 from graftwood.tables.hints import Hints
 
 
-@takes_hints("category", "keep", "ignore")
+@option_group("hints", hint_options, without=("category", "keep", "ignore"))
 def predict(
     model_file: ModelFile,
     table: TableFile,

@@ -1,14 +1,12 @@
 """The options of every command that reads a table, and the account of how it was read."""
 
-import inspect
-from collections.abc import Callable
-from enum import StrEnum
-from functools import wraps
+import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from graftwood.commands.console import aligned, say
+from graftwood.commands.model_options import Kind, ModelOptions
 from graftwood.tables.hints import Hints
 from graftwood.words import count
 
@@ -18,77 +16,42 @@ if TYPE_CHECKING:
     from evosearch.learning.model import ReadableModel
     from graftwood.tables.training import Table
 
-
-class ModelKind(StrEnum):
-    auto = "auto"
-    formula = "formula"
-    rules = "rules"
-    classifier = "classifier"
-
-
 TableFile = Annotated[
     str, typer.Argument(metavar="TABLE", help="CSV, TSV, gzip, Excel or Parquet; - reads a pipe.")
 ]
 Target = Annotated[
     str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")
 ]
-Kind = Annotated[
-    ModelKind,
-    typer.Option(
-        "--model",
-        metavar="KIND",
-        help="formula for numbers, rules for classes, or classifier for a formula per class. "
-        "auto chooses between the first two.",
-    ),
-]
-
-_HINTS: dict[str, tuple[Any, str, str]] = {
-    "separator": (str, "CHARACTER", "What stands between cells."),
-    "encoding": (str, "NAME", "If it is not UTF-8, UTF-16 or Windows-1252."),
-    "sheet": (str, "NAME", "The workbook's sheet."),
-    "decimal": (str, "MARK", "The decimal mark: . or ,"),
-    "dates": (str, "ORDER", "day-first or month-first."),
-    "missing": (list[str], "WORD", "Also means a missing value. Repeatable."),
-    "skip_line": (list[int], "N", "A line that is no part of the table. Repeatable."),
-    "category": (list[str], "COLUMN", "Read as categories, as spelled. Repeatable."),
-    "keep": (list[str], "COLUMN", "Use it though it looks like an identifier. Repeatable."),
-    "ignore": (list[str], "COLUMN", "Leave it out. Repeatable."),
-}
 _MOST_COLUMNS_LISTED = 40
+_PLAIN = re.compile(r"numbers from \S+ to \S+(, decimal commas)?(; \S+ missing)?")
 
 
-def takes_hints(*without: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command one option for each field of `Hints`, in place of its `hints` parameter."""
-    options = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                kind | None, typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-            ],
-        )
-        for name, (kind, metavar, text) in _HINTS.items()
-        if name not in without
-    ]
+def _one(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
-        def run(**arguments: Any) -> None:
-            given = {o.name: value for o in options if (value := arguments.pop(o.name))}
-            if given.get("separator") in ("\\t", "tab"):
-                given["separator"] = "\t"
-            command(**arguments, hints=Hints(**given))
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "hints"]
-        run.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
-        return run
+def _many(metavar: str, text: str) -> Any:
+    return _one(metavar, f"{text} Repeatable.")
 
-    return decorate
+
+def hint_options(
+    separator: Annotated[str | None, _one("CHARACTER", "What stands between cells.")] = None,
+    encoding: Annotated[str | None, _one("NAME", "If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    sheet: Annotated[str | None, _one("NAME", "The workbook's sheet.")] = None,
+    decimal: Annotated[str | None, _one("MARK", "The decimal mark: . or ,")] = None,
+    dates: Annotated[str | None, _one("ORDER", "day-first or month-first.")] = None,
+    missing: Annotated[list[str] | None, _many("WORD", "Also means a missing value.")] = None,
+    skip_line: Annotated[list[int] | None, _many("N", "No part of the table.")] = None,
+    category: Annotated[list[str] | None, _many("COLUMN", "Read as categories.")] = None,
+    keep: Annotated[list[str] | None, _many("COLUMN", "Not an identifier: use it.")] = None,
+    ignore: Annotated[list[str] | None, _many("COLUMN", "Leave it out.")] = None,
+) -> Hints:
+    separator = "\t" if separator in ("\\t", "tab") else separator
+    return Hints(**{name: value for name, value in locals().items() if value})
 
 
 def read_task(
-    source: str, target: str, kind: ModelKind, hints: Hints, quiet: bool
+    source: str, target: str, choices: ModelOptions, hints: Hints, quiet: bool
 ) -> tuple["Table", "pd.Series", "ReadableModel"]:
     """Read the table, choose an estimator for its target, and say how both went."""
     from graftwood.tables.training import read_table
@@ -97,13 +60,14 @@ def read_task(
 
     from sklearn.base import is_classifier
 
-    from graftwood.tasks import as_target, choose_model
+    from graftwood.tasks import as_target
 
-    model = choose_model(table.y, kind)
-    y = as_target(table.y, model)
     if not quiet:
         _describe(table)
-        if kind == ModelKind.auto and is_classifier(model) and table.y.dtype.kind == "f":
+    model = choices.estimator_for(table.y)
+    y = as_target(table.y, model)
+    if not quiet:
+        if choices.kind == Kind.auto and is_classifier(model) and table.y.dtype.kind == "f":
             say("The target's few values are taken as classes; --model formula fits numbers.")
         say("")
     return table, y, model
@@ -115,7 +79,7 @@ def _describe(table: "Table") -> None:
     readings[table.schema.target] = f"the target: {readings[table.schema.target]}"
     plain = []
     if len(readings) > _MOST_COLUMNS_LISTED:
-        plain = [name for name, reading in readings.items() if reading.startswith("numbers")]
+        plain = [name for name, reading in readings.items() if _PLAIN.fullmatch(reading)]
     for name in plain:
         del readings[name]
     for line in aligned([[name[:40], reading] for name, reading in readings.items()]):

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TextIO
 
@@ -16,7 +16,7 @@ from graftwood.tables.hints import Hints
 from graftwood.tables.sheet import Block, Sheet, block_of, data_rows
 from graftwood.words import PADDING, count
 
-_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _BLOCK_CHARACTERS = 4_000_000
 _SAMPLE_CHARACTERS = 500_000
 
@@ -31,7 +31,7 @@ def open_delimited(file: TextIO, size: int, wanted: Sequence[str], hints: Hints)
     }
     if not headers:
         raise ValueError("The table is empty.")
-    separator = max(headers, key=lambda separator: _plausibility(headers[separator]))
+    separator = _likeliest(headers)
     header = headers[separator]
     header.check()
     rest = start[sum(map(len, sample[: header.last_line])) :]
@@ -48,7 +48,7 @@ def open_delimited(file: TextIO, size: int, wanted: Sequence[str], hints: Hints)
 
 
 def _sample_rows(lines: list[str], separator: str, hints: Hints) -> list[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_ready(lines, separator), delimiter=separator, skipinitialspace=True)
     rows: list[Row] = []
     try:
         for cells in reader:
@@ -56,6 +56,19 @@ def _sample_rows(lines: list[str], separator: str, hints: Hints) -> list[Row]:
     except csv.Error:
         pass  # The wrong separator, or a fault that the splitter will name.
     return [row for row in rows if row.line not in hints.skip_line]
+
+
+def _ready(lines: Iterable[str], separator: str) -> Iterable[str]:
+    """Between spaces, the "# " that numpy.savetxt puts before the names would count as one."""
+    return (line.removeprefix("# ") for line in lines) if separator == " " else lines
+
+
+def _likeliest(headers: dict[str, Header]) -> str:
+    """Titles and names have spaces in them too, so spaces count only if nothing else splits."""
+    ranked = sorted(headers, key=lambda separator: _plausibility(headers[separator]), reverse=True)
+    best = next((separator for separator in ranked if separator != " "), " ")
+    unsplit = len(headers[best].row.cells) == 1 and not headers[best].found
+    return ranked[0] if unsplit and headers[ranked[0]].found else best
 
 
 def _plausibility(header: Header) -> tuple[int, bool, int, int]:
@@ -120,7 +133,9 @@ class _Splitter:
 
     def _irregular(self, text: str, lines: int) -> Block:
         # The last row may go on past the block, inside quotes.
-        source = chain(io.StringIO(text), iter(lambda: _line(self.file), ""))
+        source = _ready(
+            chain(io.StringIO(text), iter(lambda: _line(self.file), "")), self.separator
+        )
         reader = csv.reader(source, delimiter=self.separator, skipinitialspace=True, strict=True)
         rows, starts = [], []
         while reader.line_num < lines:

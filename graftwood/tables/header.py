@@ -89,13 +89,13 @@ def _names(row: Row) -> list[str]:
 
 
 def _names_found(row: Row, keys: set[str], rows: Sequence[Row]) -> int:
-    places = [place for place, name in enumerate(_names(row)) if fold_name(name) in keys]
+    places = {key: place for place, key in enumerate(map(fold_name, _names(row))) if key in keys}
     if len(places) == 1:
         # A word that comes again further down its column is a value, not a name.
-        cell = slice(places[0], places[0] + 1)
+        (place,) = places.values()
         others = (other for other in rows if other.cells != row.cells and other.filled > 1)
-        return int(all(other.cells[cell] != row.cells[cell] for other in others))
-    return min(len(places), len(keys))
+        return int(all(other.cells[place : place + 1] != [row.cells[place]] for other in others))
+    return len(places)
 
 
 def _is_number(cell: str) -> bool:

@@ -8,20 +8,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graftwood.tables.clocks import read_clocks
 from graftwood.tables.dates import read_dates
 from graftwood.tables.hints import Hints
-from graftwood.tables.numbers import read_numbers
+from graftwood.tables.numbers import CURRENCY, read_numbers
 from graftwood.tables.sheet import Cells, matches
 from graftwood.tables.values import Floats, Values
 from graftwood.words import count
 
-Kind = Literal["number", "date"]
-READERS: dict[Kind, Callable[[Cells, Hints], Values]] = {"number": read_numbers, "date": read_dates}
+Kind = Literal["number", "date", "time"]
+READERS: dict[Kind, Callable[[Cells, Hints], Values]] = {
+    "number": read_numbers,
+    "date": read_dates,
+    "time": read_clocks,
+}
 
 _FEW = 12
 _ROUGHLY = {
-    "number": r"^\W*([A-Z]{1,2}[^\w\s-]\W*)?[\d０-９][^:]*$",
+    "number": rf"^\W*({CURRENCY}\W*)?[\d０-９][^:]*$",
     "date": r"\d[-/.] ?\d+[-/.] ?\d|\b\d{4}\b|(?i:[a-z]{3})[ -]\d\d",
+    "time": r"^-?\d+:\d\d",
 }
 _IDENTIFIER = re.compile(
     r"(?i:^(column \d+|unnamed.*|#|_*index(_level.*)?|idx|row ?(num\w*|name)?|serial|key)$"
@@ -34,14 +40,14 @@ _QUANTITY = re.compile(
 
 
 class Measured(NamedTuple):
-    """A column of numbers or dates."""
+    """A column of numbers, dates or times."""
 
     kind: Kind
     values: Values
 
 
 def measure(cells: Cells, hints: Hints) -> Measured | None:
-    """The column as numbers or dates, or None if it holds categories."""
+    """The column as numbers, dates or times, or None if it holds categories."""
     if pa.types.is_duration(cells.array.type):
         return Measured("number", read_dates(cells, hints))
     if pa.types.is_timestamp(cells.array.type) or pa.types.is_date(cells.array.type):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from evosearch.learning.columns import Category
 from graftwood.tables.hints import Hints
 from graftwood.tables.missing import ALWAYS_MISSING, MISSING_OR_CATEGORY
 from graftwood.tables.sheet import Cells
-from graftwood.words import count, fold, quote, tidy
+from graftwood.words import count, fold, fold_label, quote, tidy
 
 _INITIALS = {"y", "n", "t", "f", "m", "no", "ok"}
 _WORDS = {"y", "n", "yes", "no", "true", "false", "male", "female"}
@@ -46,6 +47,19 @@ def learn_labels(cells: Cells, hints: Hints, gap_words: set[str], *, verbatim: b
     return Labels(pd.Categorical.from_codes(recoded[codes], categories), remarks)
 
 
+def typed(labels: list[str]) -> Sequence[Category]:
+    """Truth values or whole numbers, if all the labels are.
+
+    pandas and databases load them so, and a model must match those cells too.
+    """
+    if all(label.lower() in ("false", "true") for label in labels):
+        truths = [label.lower() == "true" for label in labels]
+        return truths if len(set(truths)) == len(labels) else labels
+    if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in labels):
+        return list(map(int, labels))
+    return labels
+
+
 def _judge_doubtful_words(rows: Counter[str], gaps: set[str], gap_words: set[str]) -> list[str]:
     """Decide whether "NA" and "null" are categories. If they aren't, add them to `gaps`."""
     doubtful = [spelling for spelling in rows if fold(spelling) in MISSING_OR_CATEGORY]
@@ -69,7 +83,7 @@ def _judge_doubtful_words(rows: Counter[str], gaps: set[str], gap_words: set[str
 def _commonest_spellings(rows: Counter[str]) -> dict[str, str]:
     label_of_key: dict[str, str] = {}
     ranked = sorted(rows, key=lambda spelling: (-rows[spelling], spelling.swapcase()))
-    return {spelling: label_of_key.setdefault(fold(spelling), spelling) for spelling in ranked}
+    return {s: label_of_key.setdefault(fold_label(s), s) for s in ranked}
 
 
 def _case_matters(rows: Counter[str], label_of: dict[str, str]) -> bool:
@@ -84,8 +98,9 @@ class LabelMatcher:
     def __init__(self, categories: list[Category], hints: Hints) -> None:
         self.gaps = ALWAYS_MISSING | MISSING_OR_CATEGORY | set(map(fold, hints.missing))
         self.exact = {tidy(str(category)): category for category in categories}
-        keys = Counter(map(fold, self.exact))
-        self.loose = {fold(s): label for s, label in self.exact.items() if keys[fold(s)] == 1}
+        keys = list(map(fold_label, self.exact))
+        uses, labels = Counter(keys), zip(keys, self.exact.values(), strict=True)
+        self.loose = {key: label for key, label in labels if uses[key] == 1}
         self.unseen: dict[str, None] = {}
 
     def read(self, cells: Cells) -> pd.Categorical:
@@ -97,9 +112,9 @@ class LabelMatcher:
     def _label(self, spelling: str) -> Category | None:
         if spelling in self.exact:
             return self.exact[spelling]
-        if (key := fold(spelling)) in self.loose:
+        if (key := fold_label(spelling)) in self.loose:
             return self.loose[key]
-        if key in self.gaps:
+        if fold(spelling) in self.gaps:
             return None
         if len(self.unseen) < 4:
             self.unseen[spelling] = None

@@ -12,15 +12,16 @@ from graftwood.tables.sheet import Cells, as_numpy, matches
 from graftwood.tables.values import Floats, Values
 from graftwood.words import fold
 
-_CURRENCY = "(?:[A-Z]{0,2}[$£¥₠-₿])"
+CURRENCY = r"(?:[A-Z]{0,2}[$£¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|Rs\.?|kr\.?)"
 _UNIT = "(?:[%‰°$£¥₠-₿a-zA-ZμΩ][a-zA-Z°/μΩłč]{0,7}[23]?)"
 _PARTS = (
-    rf"^(?P<sign>[-+(]?)(?P<before>{_CURRENCY}?) ?(?P<inner_sign>[-(]?)"
+    rf"^(?P<sign>[-+(]?)(?P<before>{CURRENCY}?) ?(?P<inner_sign>[-(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)"
     rf" ?(?P<after>{_UNIT}?)(?P<end>[-)]?)$"
 )
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MULTIPLIER = re.compile(r"(?i)[%‰]|(^|\W)([kmbt]|[mb]n|mio|mrd)\W?$")
 _PROBE = 50
 
 
@@ -33,6 +34,10 @@ def read_numbers(cells: Cells, hints: Hints) -> Values:
     for read in values.readings.values():
         values.unread |= np.isinf(read)
     return values
+
+
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(CURRENCY, unit))
 
 
 def _bare(cells: Cells, hints: Hints) -> Values | None:
@@ -78,9 +83,10 @@ def _written_out(cells: Cells, hints: Hints) -> Values:
     factor = as_numpy(pa.array(list(_SIGNS.values())).take(signs))
     units = pc.binary_join_element_wise(before, after, "")
     unit = _commonest(units.filter(parts.is_valid()))
-    # A bare number among amounts of money is money too, but 5 among percentages is unclear.
-    allowed = [unit] if unit == "%" else [unit, ""]
-    factor = np.where(as_numpy(pc.is_in(units, pa.array(allowed))), factor, np.nan)
+    # A bare number among amounts of money is money too, but 950 among 1.2k and 3k is not 950k.
+    allowed = [unit] if _MULTIPLIER.search(unit) else [unit, ""]
+    is_zero = as_numpy(pc.equal(plain, "0"))
+    factor = np.where(as_numpy(pc.is_in(units, pa.array(allowed))) | is_zero, factor, np.nan)
     readings = {
         mark: factor * _magnitudes(digits, mark, percent=unit == "%")
         for mark in hints.decimal or ".,"

@@ -10,14 +10,14 @@ class Column:
 
     Attributes:
         name: As the header spells it.
-        kind: What its cells hold. "any" takes numbers, dates or Booleans.
+        kind: What its cells hold. "any" takes numbers, dates, times or Booleans.
         categories: Each category, as the model spells it.
         unit: What was written beside each number, such as "$" or "%".
         convention: The decimal mark or the order of dates, if the table showed one.
     """
 
     name: str
-    kind: Literal["number", "date", "category", "any"]
+    kind: Literal["number", "date", "time", "category", "any"]
     categories: list[str | int | float | bool] = field(default_factory=list)
     unit: str = ""
     convention: str = ""

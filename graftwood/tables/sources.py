@@ -39,8 +39,8 @@ def open_sheet(source: Source, wanted: Sequence[str], hints: Hints) -> Iterator[
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 20, 0) : error.end + 10]
             raise ValueError(
-                f"The table is not {error.encoding} text near {near!r}. "
-                "Name its encoding, as in --encoding cp1252."
+                f"The file can't be read as text near {near!r}. If it is text, name its encoding, "
+                "as in --encoding cp1252. If not, save it as CSV, gzipped CSV, Excel or Parquet."
             ) from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"The gzip file is damaged: {error}") from None

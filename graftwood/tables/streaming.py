@@ -13,6 +13,7 @@ from graftwood.tables.dates import as_datetimes
 from graftwood.tables.hints import Hints
 from graftwood.tables.kinds import READERS, stray_error
 from graftwood.tables.labels import LabelMatcher
+from graftwood.tables.numbers import is_currency
 from graftwood.tables.schema import Column, Schema
 from graftwood.tables.sheet import Block, Cells, Sheet, as_numpy
 from graftwood.tables.values import Values, conventions_shown
@@ -68,16 +69,26 @@ class RowReader:
         if convention := self.settled.get(column.name):
             option: dict[str, Any] = {"dates" if "first" in convention else "decimal": convention}
             hints = replace(hints, **option)
-        values = READERS["date" if column.kind == "date" else "number"](cells, hints)
+        kind: Any = "number" if column.kind == "any" else column.kind
+        values = READERS[kind](cells, hints)
         if column.kind == "any" and values.unread.any():
-            others = (READERS["date"](cells, hints), _truth_values(cells, hints))
+            others = (
+                read(cells, hints) for read in (READERS["date"], READERS["time"], _truth_values)
+            )
             values = next((other for other in others if not other.unread.any()), values)
+        if column.kind == "date" and values.unread.any() and np.isnan(values.any_reading).all():
+            raise ValueError(
+                f"{cells.at(int(values.unread.argmax()))}, but the model learned from dates. "
+                "Write them like 2024-01-31; in a spreadsheet, format the column as dates."
+            )
         if values.unread.any():
-            raise stray_error(cells, values, "date" if column.kind == "date" else "number")
-        if values.unit not in ("", column.unit):
+            raise stray_error(cells, values, kind)
+        if values.unit not in ("", column.unit) and (column.unit or not is_currency(values.unit)):
             row = int(np.argmax(~np.isnan(values.any_reading)))
             learned = f"numbers in {column.unit}" if column.unit else "numbers with no unit"
-            raise ValueError(f"{cells.at(row)}, but the model learned from {learned}.")
+            raise ValueError(
+                f"{cells.at(row)}, but the model learned from {learned}. Convert the column."
+            )
         return values
 
     def _settle(self, column: Column, cells: Cells, values: Values) -> Any:

@@ -12,7 +12,7 @@ from graftwood.tables import limits
 from graftwood.tables.dates import as_datetimes
 from graftwood.tables.hints import Hints
 from graftwood.tables.kinds import Measured, measure, numbers_identify_rows, texts_identify_rows
-from graftwood.tables.labels import learn_labels
+from graftwood.tables.labels import learn_labels, typed
 from graftwood.tables.schema import Column, Schema
 from graftwood.tables.sheet import Block, Cells, Sheet, as_numpy
 from graftwood.tables.sources import Source, open_sheet
@@ -181,6 +181,8 @@ def _measurements(cells: Cells, found: Measured, shown: set[str], separator: str
         values = as_datetimes(values)
         first, last = as_datetimes(np.array([low, high])).astype("datetime64[D]")
         account = f"dates from {first} to {last}"
+    elif found.kind == "time":
+        account = f"hours and minutes, as seconds from {low:.6g} to {high:.6g}"
     else:
         account = f"numbers from {low:.6g} to {high:.6g}"
     if column.unit:
@@ -193,6 +195,9 @@ def _measurements(cells: Cells, found: Measured, shown: set[str], separator: str
 def _categories(cells: Cells, hints: Hints, gap_words: set[str], verbatim: bool) -> _Read:
     values, remarks = learn_labels(cells, hints, gap_words, verbatim=verbatim)
     categories = list(values.categories)
+    words = [label for label in categories if not label.lstrip("-").isdecimal()]
+    if not verbatim and len(words) == 1 and len(categories) > 2:
+        remarks.append(f"not numbers, because of {quote(words[0])} (unless it is --missing)")
     account = "; ".join([f"categories {some(categories, 4)}{_gaps(values)}", *remarks])
     return _Read(account, Column(cells.name, "category", categories), values)
 
@@ -203,6 +208,9 @@ def _gaps(values: Any) -> str:
 
 
 def _as_input(read: _Read, kept: bool) -> _Read:
+    if read.column and read.column.categories:
+        read.column.categories = list(typed(list(read.values.categories)))
+        read.values = read.values.rename_categories(read.column.categories)
     if read.column is None or kept:
         return read
     if pd.isna(read.values).all():
@@ -211,9 +219,6 @@ def _as_input(read: _Read, kept: bool) -> _Read:
         return _Read("left out: it is the same in every row")
     if read.column.kind == "number" and numbers_identify_rows(read.column.name, read.values):
         return _Read(_IDENTIFIER)
-    if [str(label).lower() for label in read.column.categories] == ["false", "true"]:
-        read.column.categories = ["false", "true"]  # Each program has its own case for these.
-        read.values = read.values.rename_categories(read.column.categories)
     return read
 
 

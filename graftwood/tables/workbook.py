@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -26,7 +27,10 @@ def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet, header = _choose(sheets, wanted, hints)
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"The file is not a workbook that can be read: {error}") from None
+        raise ValueError(
+            f"The file is not a workbook that can be read ({error}). Unpack it if it is an "
+            "archive, or save the table alone as CSV."
+        ) from None
     header.check()
     remarks = header.remarks()
     if others := [name for name in names if name != sheet.name]:
@@ -76,6 +80,9 @@ def _blocks(sheet: CalamineSheet, header: Header) -> Iterator[Block]:
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(abs(value).total_seconds(), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     if not isinstance(value, float):
         return str(value)
     text = repr(value).removesuffix(".0")

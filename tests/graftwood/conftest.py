@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
     @property
     def table(self):
         assert self.code == 0, self.err
-        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
+        return pd.read_csv(io.BytesIO(self.out.encode()), engine="pyarrow")
 
 
 @pytest.fixture

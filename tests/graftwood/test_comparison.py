@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
 
 from gabil import GabilClassifier
 from gp import SymbolicRegressor
@@ -34,6 +35,17 @@ def test_trees_get_text_gaps_and_tiny_numbers_in_a_form_they_can_use():
     assert (result["metric"] == "R²").all()
     assert result["score"].min() > 0.9
     assert result["size"]["pruned tree"] < result["size"]["default tree"] / 3
+
+
+def test_a_splitter_gives_the_folds():
+    X, y = load_iris(return_X_y=True)  # Sorted by class, so no fold's class was ever seen
+    result = compare(X, y, GabilClassifier(generations=1), cv=KFold(3))
+    assert (result["score"] == 0).all()
+
+
+def test_only_our_own_predictors_are_compared():
+    with pytest.raises(ValueError, match="not a LinearRegression"):
+        compare([[1], [2], [3]], [1, 2, 3], LinearRegression())
 
 
 def test_the_command(run, write, houses):

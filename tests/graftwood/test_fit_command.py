@@ -3,6 +3,7 @@
 import logging
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,30 @@ def test_every_class_keeps_a_row_to_learn_from():
     assert y[tasks.hold_back(y, 0.8, True, 0)].value_counts().to_dict() == {"common": 40, "pair": 1}
 
 
+@pytest.mark.parametrize(
+    ("arguments", "parameters"),
+    [
+        (
+            "-t price --loss huber --start 2*3 --population 50 --max-size 9 --functions div,exp",
+            {"loss": "huber", "initial_formulas": ["2*3"], "population_size": 50, "max_size": 9},
+        ),
+        ("-t verdict --balanced --max-size 2", {"class_weight": "balanced", "max_conditions": 2}),
+    ],
+)
+def test_options_reach_the_estimator(run, table, tmp_path, arguments, parameters):
+    assert run("fit", table, *arguments.split(), "-o", tmp_path / "m.json", *QUICK).code == 0
+    assert graftwood.load(tmp_path / "m.json").get_params().items() >= parameters.items()
+
+
+def test_a_closed_pipe_does_not_cost_the_model(run, table, tmp_path, monkeypatch):
+    def closed(text):
+        raise OSError("closed")
+
+    monkeypatch.setattr("graftwood.commands.fit.print_lines", closed)
+    assert run("fit", table, "-t", "verdict", "-o", tmp_path / "m.json", *QUICK).code == 1
+    assert graftwood.load(tmp_path / "m.json").rules_
+
+
 def test_a_small_table_is_used_whole(run, write):
     text = run("fit", write("sky,play\nsun,yes\nrain,no\nsun,yes\n"), "-t", "play", *QUICK).out
     assert "On 3 training rows" in text
@@ -88,13 +113,13 @@ def test_a_checkpoint_resumes_on_islands(run, table, tmp_path, target):
 
 @pytest.mark.parametrize("target", ["price", "verdict"])
 def test_ctrl_c_saves_the_best_so_far(run, table, tmp_path, monkeypatch, target):
-    record = Monitor.record
+    announce = Monitor.announce
 
-    def record_then_interrupt(*arguments, **options):
-        record(*arguments, **options)
+    def announce_then_interrupt(monitor):
+        announce(monitor)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Monitor, "record", record_then_interrupt)
+    monkeypatch.setattr(Monitor, "announce", announce_then_interrupt)
     code, text, remarks = run("fit", table, "-t", target, "-o", tmp_path / "model.json")
     assert code == 130
     assert "Interrupted" in remarks
@@ -109,6 +134,9 @@ def test_ctrl_c_saves_the_best_so_far(run, table, tmp_path, monkeypatch, target)
         (["-t", "verdict", "--model", "formula"], "--model rules"),
         (["-t", "price", "--model", "rules"], "--model formula"),
         (["-t", "price", "--functions", "add,frobnicate"], "frobnicate"),
+        (["-t", "price", "--balanced"], "--balanced doesn't apply"),
+        (["-t", "price", "--start", "__import__('os')"], "__import__"),
+        (["-t", "price", "--loss", "cubic"], "huber"),
         (["-t", "price", "--max-time", "-1"], "max_time"),
         (["-t", "price", "--decimal", "x"], "decimal mark"),
         (["-t", "price", "--out", "no/such/folder.json"], "no folder"),
@@ -147,6 +175,10 @@ def test_the_compilation_notice_is_shown(run, monkeypatch):
 
     monkeypatch.setattr("graftwood.commands.fit.read_task", compile_and_fail)
     assert run("fit", "t", "-t", "y").err.startswith("Compiling\nError: There is not enough memory")
+
+
+def test_version(run):
+    assert run("--version").out == f"graftwood {version('graftwood')}\n"
 
 
 def test_help_imports_nothing_heavy():

@@ -91,7 +91,7 @@ def test_a_long_run_and_its_machine_stay_out_of_the_file(rules_file, tmp_path):
     for generation in range(5000):
         model.logbook_.record(gen=generation, best=0.0)
     save(model, path := tmp_path / "model.json")
-    assert b"ada" not in path.read_bytes()
+    assert b"/home" not in path.read_bytes()
     assert b"cluster" not in path.read_bytes()
     assert (len(load(path).logbook_), load(path).logbook_[-1]["gen"]) == (100, 4999)
 

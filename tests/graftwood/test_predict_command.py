@@ -27,6 +27,7 @@ SAVED_AS = {
     "renamed": lambda t: t.rename(columns={"floor area": " Floor_Area"}).to_csv(),
     "lower-case labels": lambda t: t.assign(region=t["region"].str.lower()).to_csv(),
     "German": lambda t: t.to_csv(sep=";", decimal=",", date_format="%d.%m.%Y").encode("utf-16"),
+    "money": lambda t: t.assign(**{"floor area": "$" + t["floor area"].astype(str)}).to_csv(),
     "xlsx": as_workbook,
     "Parquet": lambda t: t.to_parquet(),
 }
@@ -47,6 +48,23 @@ def test_every_row_is_kept_in_order(run, write, houses, rules_file, small_blocks
     known = rows["verdict"].notna()
     assert len(predicted) == 20
     assert list(predicted["prediction"][known]) == list(rows["verdict"][known])
+
+
+@pytest.mark.parametrize("repeats", [1, 20], ids=["one block", "many blocks"])
+def test_totals_are_pointed_out(run, write, formula_file, small_blocks, repeats):
+    rows = "1,EU,\n2,EU,\n" * repeats + f"{3 * repeats},Total,\n"
+    outcome = run("predict", formula_file, write(HEADER + rows), "-q")
+    assert len(outcome.table) == 2 * repeats + 1
+    assert f"--skip-line {2 * repeats + 2}" in outcome.err
+
+
+def test_a_model_from_the_command_takes_the_table_as_pandas_loads_it(run, write, tmp_path):
+    X = pd.DataFrame({"member": [True, True, False] * 12, "shop": [7, 80] * 18})
+    y = np.where(X["member"] & (X["shop"] == 7), "buy", "pass")
+    table, out = write(X.assign(y=y).to_csv(index=False)), tmp_path / "m.json"
+    run("fit", table, "-t", "y", "--category", "shop", "-o", out)
+    assert list(graftwood.load(out).predict(X)) == list(y)
+    assert list(run("predict", out, table).table["prediction"]) == list(y)
 
 
 def test_probabilities_and_input(run, write, rules_file):
@@ -71,7 +89,7 @@ def test_probabilities_and_input(run, write, rules_file):
         ("floor aera,region,sold\n1,EU,\n", "Did you mean 'floor aera'?"),
         (HEADER, "no rows"),
         (HEADER + "1,EU,\n" * 30 + "big,EU,\n", "'floor area' has 'big' in line 32"),
-        (HEADER + "1,EU,45306\n", "'45306' in line 2, which is not a date"),
+        (HEADER + "1,EU,45306\n", "'45306' in line 2, but the model learned from dates"),
         (HEADER + "12%,EU,\n", "numbers with no unit"),
         ("floor area;region;sold\n1.234;EU;\n", "--decimal"),
     ],

@@ -54,9 +54,13 @@ def test_the_page_is_whole_offline_and_its_text_stays_text(run, write, browser, 
     assert page.text_content("pre") == graftwood.load(saved).export_text()
     assert MARKUP[0] in page.text_content("#model svg")
     assert page.inner_text("#scores dd") in outcome.out.splitlines()[-1]
+    assert page.inner_text("#scores dd") in page.text_content("#alternatives .ours")
     assert "pruned tree" in page.inner_text("#comparison")
     for section in ("model", "predictions", "front", "progress"):
         assert page.locator(f"#{section} svg").bounding_box()["height"] > 20
+    for summary in page.locator("summary").all():
+        summary.click()
+    assert MARKUP[1] in page.inner_text("#columns")
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
@@ -76,11 +80,11 @@ def test_the_plots_draw_the_models_own_numbers(formula_file, houses):
     assert sorted(map(tuple, points)) == sorted(zip(y, model.predict(X), strict=True))
 
 
-def test_the_confusion_matrix_has_actual_classes_across(rules_file, houses):
+def test_the_confusion_matrix_has_a_row_for_each_actual_class(rules_file, houses):
     model = graftwood.load(rules_file)
     ax = graftwood.plot_predictions(model, houses[model.feature_names_in_], ["buy"] * 120, axes())
     buys = (houses["verdict"] == "buy").sum()
-    assert ax.collections[0].get_array().tolist() == [[buys, 0], [120 - buys, 0]]
+    assert ax.collections[0].get_array().tolist() == [[buys, 120 - buys], [0, 0]]
 
 
 def test_rare_classes_are_drawn_as_one():

@@ -32,6 +32,11 @@ def cells(column, count):
         (["7%", "12.3 %"], [0.07, 0.123]),
         (["3 kg", "4.5kg", "None"], [3, 4.5, None]),
         (["２５", "3"], [25, 3]),
+        (["USD 5", "USD 7.5"], [5, 7.5]),
+        (["$1.2k", "$3k", "0"], [1.2, 3, 0]),
+        (["9:30", "14:05", "?"], [34_200, 50_700, None]),
+        (["12:10 AM", "12:10 p.m.", "1:00 PM"], [600, 43_800, 46_800]),
+        (["26:00:01.5", "-0:00:02"], [93_601.5, -2]),
     ],
 )
 def test_numbers(read, written, meant):
@@ -70,6 +75,8 @@ def test_dates_that_may_be_either_are_asked_about(read):
         [f"{n}{' kg' if n % 3 else ' g'}" for n in range(ROWS)],
         ["1.5", "2,5", "3.25"],
         ["5%", "7%", "7.5%", "8"],
+        ["1.2k", "3.5k", "950"],
+        ["1:02:10", "1:00:01", "59:30"],
         ["13/01/2024", "01/14/2024", "15/01/2024"],
     ],
 )
@@ -98,6 +105,15 @@ def test_strays_never_make_a_column_categorical(read, written):
 )
 def test_categories_survive(read, written):
     assert cells(read(table_of(x=written)).X["x"], len(written)) == written
+
+
+def test_a_word_that_makes_levels_of_numbers_is_named(read):
+    assert "because of 'unknown'" in read(table_of(x=[1, 2, 3, "unknown"])).readings["x"]
+
+
+def test_spellings_of_a_label_are_one_category(read):
+    written = ["yes", "Yes.", "ｙｅｓ", "no", "yes"]
+    assert cells(read(table_of(x=written)).X["x"], 4) == ["yes", "yes", "yes", "no"]
 
 
 def test_missing_categories(read):
@@ -174,5 +190,5 @@ def test_parquet_types(read):
     with pytest.raises(ValueError, match=r"'nested' holds list.*--ignore"):
         read(frame.to_parquet())
     table = read(frame.to_parquet(), ignore="nested")
-    assert cells(table.X.iloc[0], 5) == [1, "true", "a", 1, pd.Timestamp("2024-01-01")]
-    assert cells(table.X.iloc[1], 5) == [3, "false", "b", 90, None]
+    assert cells(table.X.iloc[0], 5) == [1, True, "a", 1, pd.Timestamp("2024-01-01")]
+    assert cells(table.X.iloc[1], 5) == [3, False, "b", 90, None]

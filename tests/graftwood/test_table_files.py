@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import sys
-from datetime import date
+from datetime import date, time, timedelta
 
 import numpy as np
 import openpyxl
@@ -139,6 +139,23 @@ def test_standard_input(monkeypatch, make):
     assert_clean(read_table("-", "period"))
 
 
+def test_what_numpy_saves(read):
+    numbers = np.random.default_rng(0).normal(size=(5, 3))
+    np.savetxt(file := io.StringIO(), numbers, fmt="%26.18e", header="a b y")
+    table = read(file.getvalue())
+    assert np.array_equal(table.X[["a", "b"]].assign(y=table.y), numbers)
+
+
+def test_a_workbooks_times_are_seconds(read):
+    book = openpyxl.Workbook()
+    book.active.append(["start", "y"])
+    book.active.append([time(9, 30), timedelta(hours=26, seconds=1.5)])
+    book.active.append([time(0, 0, 1), timedelta(minutes=2)])
+    book.save(file := io.BytesIO())
+    table = read(file.getvalue())
+    assert (list(table.X["start"]), list(table.y)) == ([34_200, 1], [93_601.5, 120])
+
+
 def test_a_sheet_can_be_named(read):
     assert_clean(read(workbook(), "period", sheet="swings"))
     with pytest.raises(ValueError, match="Did you mean 'Swings'"):
@@ -151,7 +168,8 @@ def test_a_sheet_can_be_named(read):
         ("", "empty"),
         (HEADER, "no rows"),
         ("1,2\n3,4\n", "row of names"),
-        (CLEAN.replace(",", " "), "--separator"),
+        (CLEAN.replace(",", "~"), "--separator"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "save it as CSV"),
         (CLEAN.replace("period", "periods"), "Did you mean 'periods'"),
         (CLEAN.replace("price", "length"), "More than one column is named 'length'"),
         (CLEAN.replace("dark blue", "dark, blue"), "Line 3 has 6 cells"),
@@ -190,6 +208,7 @@ def test_a_label_is_not_taken_for_the_header(read):
     with pytest.raises(ValueError, match="No column is named 'yes'"):
         read("sky,play\nsun,no\nrain,yes\nfog,yes\n", "yes")
     assert list(read(",sky,spam\n0,sun,ham\n1,rain,spam\n", "spam").y) == ["ham", "spam"]
+    assert len(read("folder,spam\ninbox,ham\nspam,spam\nspam,ham\n", "spam").y) == 3
 
 
 @pytest.mark.parametrize(
