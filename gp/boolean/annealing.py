@@ -15,8 +15,17 @@ from gp.boolean.templates import LONGEST, Basis
 from gp.boolean.words import Cases, Codes
 
 _DEAD_NODES = 512
+_STAGES = 6
 _WORDS_PER_CALL = 2**19
 """Moves times words between two looks at the clock: some tens of milliseconds."""
+
+
+class Schedule(NamedTuple):
+    """So many moves, as the temperature falls evenly from `hot` to `cold`."""
+
+    moves: int
+    hot: float
+    cold: float
 
 
 class _Walk(NamedTuple):
@@ -29,9 +38,15 @@ class _Walk(NamedTuple):
 
 
 def anneal(
-    tree: Codes, basis: Basis, cases: Cases, rules: Rules, moves: int, seed: int, clock: Clock
+    tree: Codes,
+    basis: Basis,
+    cases: Cases,
+    rules: Rules,
+    schedule: Schedule,
+    seed: int,
+    clock: Clock,
 ) -> Codes:
-    """Walk at one temperature, and return the tree with the fewest errors and then nodes."""
+    """Walk from a tree, and return the one with the fewest errors and then nodes on the way."""
     words, inputs = len(cases.target), np.arange(len(cases.inputs))
     one_move = LONGEST + rules.max_depth + 3
     arena = new_arena(basis, cases.inputs, 2 * rules.max_size + _DEAD_NODES + one_move)
@@ -40,10 +55,12 @@ def anneal(
     trees[:, : len(tree)] = tree
     scores = np.array([[64 * words, len(tree)]] * 2)
     walk = _Walk(trees[0], trees[1], scores, np.array([seed], np.uint64))
-    while moves > 0 and not clock.expired:
-        share = min(moves, _WORDS_PER_CALL // (words + 16))
-        _walk(arena, inputs, cases, rules, site, walk, share)
-        moves -= share
+    moves, hot, cold = schedule
+    stages = max(1 if hot == cold else _STAGES, moves * (words + 16) // _WORDS_PER_CALL)
+    for temperature in np.linspace(hot, cold, stages):
+        if clock.expired:
+            break
+        _walk(arena, inputs, cases, rules, site, walk, temperature, moves // stages)
     return walk.best[: scores[1, 1]].copy()
 
 
@@ -55,6 +72,7 @@ def _walk(
     rules: Rules,
     site: Site,
     walk: _Walk,
+    temperature: float,
     moves: int,
 ) -> None:
     scores = walk.scores
@@ -67,7 +85,7 @@ def _walk(
                 scores[1, 0], scores[1, 1] = errors, flatten(arena, root, walk.best)
             if not moves or arena.used[0] > len(inputs) + 2 * size + _DEAD_NODES:
                 break
-            root = rewrite(arena, root, cases, rules, site, walk.stream)
+            root = rewrite(arena, root, cases, rules, site, temperature, walk.stream)
             moves -= 1
         scores[0, 0], scores[0, 1] = errors, flatten(arena, root, walk.last)
 

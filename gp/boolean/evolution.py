@@ -175,7 +175,7 @@ def _toolbox(
         if preset == "koza"
         else memetic.MemeticSteps(table, breeder, variation, threads)
     )
-    for name in "evaluate", "select", "survive":
+    for name in "evaluate", "select", "vary", "survive":
         if hasattr(steps, name):
             toolbox.register(name, getattr(steps, name))
     return toolbox

@@ -7,38 +7,40 @@ from numpy.typing import NDArray
 
 from evosearch.budget import Clock
 from evosearch.seeds import draw_seed
-from gp.boolean.annealing import anneal
+from gp.boolean.annealing import Schedule, anneal
 from gp.boolean.evaluation import tree_outputs
 from gp.boolean.rewriting import MAX_CASES, MAX_PENALTY, Rules
-from gp.boolean.tables import TruthTable, draw_rows
+from gp.boolean.tables import bits_at, count_rows, draw_rows, take_cases
 from gp.boolean.templates import Basis
-from gp.boolean.words import Codes, Words
+from gp.boolean.words import Cases, Codes, Words
 
 SAMPLE = 256
 """A tree is annealed on this many rows, or more if it is large, and on the hard rows."""
 
+NO_ROWS = np.zeros(0, np.intp)
+
 _ROWS_PER_NODE = 8
 _NEW_HARD_ROWS, _MOST_HARD_ROWS = 8, 512
 _PENALTY = 8
-_WARM, _COOLING = 1.0, (1.3, 1.0, 0.7)
+_HOT, _WARM, _COLD = 1.4, 1.0, 0.6
 _MOVES_PER_NODE, _MOST_MOVES = 140, 40_000
 _WORDS_PER_MOVE = 16
 _PATIENCE, _MOST_ROUNDS = 3, 24
 
 
 class Task(NamedTuple):
-    """What all the learners of a generation share.
+    """What a learner is to do.
 
     Attributes:
-        table: The rows to get right.
+        cases: The rows to get right.
         hard_rows: Rows that earlier learners got wrong.
-        moves: Each learner's allowance.
-        max_size: Most nodes that a tree may grow to.
-        max_depth: Greatest depth of a tree.
-        clock: Learners stop once it has expired.
+        moves: Its allowance.
+        max_size: Most nodes that the tree may grow to.
+        max_depth: Greatest depth of the tree.
+        clock: It stops once this has expired.
     """
 
-    table: TruthTable
+    cases: Cases
     hard_rows: NDArray[np.intp]
     moves: int
     max_size: int
@@ -47,7 +49,7 @@ class Task(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """A tree, with its errors on the whole table."""
+    """A tree, with its errors on all the task's rows."""
 
     errors: int
     size: int
@@ -64,81 +66,91 @@ class Learner:
     """
 
     def __init__(self, tree: Codes, basis: Basis, task: Task, rng: np.random.Generator) -> None:
-        self.basis, self.task, self.table, self.rng = basis, task, task.table, rng
+        self.basis, self.task, self.cases, self.rng = basis, task, task.cases, rng
         self.hard_rows, self.moves = task.hard_rows, 0
-        self._arity = np.pad(basis.arity, (0, len(self.table.names)))
+        self.arity = np.pad(basis.arity, (0, len(self.cases.inputs)))
         self.best = self._move_to(tree)
 
-    def relearn(self, forgotten: int) -> bool:
+    def improve(self, forgotten: int) -> None:
         """Hold some inputs fixed and fit what is left of the table; then free them one by one.
 
         Each step is a small change to a small tree. That finds structure even where the count of
-        errors gives no hint of it. Returns whether every step succeeded.
+        errors gives no hint of it. At the end, shrink the tree.
         """
-        for rows in _nested_subtables(self.table, forgotten, self.rng):
+        if forgotten >= len(self.cases.inputs):
+            self._move_to(self._tree[-1:])
+        for rows in _nested_subtables(self.cases, forgotten, self.rng):
             if not self._correct(rows):
-                return False
-            self._anneal(rows, _WARM)
-        return True
-
-    def polish(self) -> None:
-        """Correct the tree on the whole table as far as possible, and shrink it."""
-        rows = self.table.cases.present
+                return
+            self._shrink(rows, _MOVES_PER_NODE)
+        rows = self.cases.present
         self._correct(rows)
-        for temperature in _COOLING:
-            self._anneal(rows, temperature)
+        for _ in range(2):
+            self._shrink(rows, int(np.clip(3 * len(self._tree), _MOVES_PER_NODE, 1000)))
             if self.best.errors == 0:  # Shrinking may have cut what only unsampled rows need.
                 self._correct(rows)
 
+    def offer(self, tree: Codes) -> None:
+        """Go on from this tree. It becomes the best even if only as good, so that trees drift."""
+        candidate = self._move_to(tree)
+        if candidate[:2] <= self.best[:2]:
+            self.best = candidate
+
     def _correct(self, rows: Words) -> bool:
         """Anneal until the tree is right on these rows, or stops improving. Say if it is right."""
-        fewest, failures = _count(self._wrong & rows), 0
+        if count_rows(self._wrong & rows):
+            # First look for one edit that mends every row. Partial repairs would bury it in junk.
+            moves = 30 * (len(self._tree) + 20)
+            self._anneal(rows, Schedule(moves, _WARM, _WARM), MAX_PENALTY, max_errors=0)
+        fewest, failures = count_rows(self._wrong & rows), 0
         for _ in range(_MOST_ROUNDS):
             if not fewest or failures == _PATIENCE:
                 break
-            self._anneal(rows, _WARM, min(_PENALTY << failures, MAX_PENALTY))
-            errors = _count(self._wrong & rows)
+            moves = min(_MOVES_PER_NODE * (len(self._tree) + 5), _MOST_MOVES)
+            self._anneal(rows, Schedule(moves, _WARM, _WARM), _PENALTY << failures)
+            errors = count_rows(self._wrong & rows)
             fewest, failures = (errors, 0) if errors < fewest else (fewest, failures + 1)
         return not fewest
 
-    def _anneal(self, rows: Words, temperature: float, penalty: int = _PENALTY) -> None:
-        task = self.task
+    def _shrink(self, rows: Words, moves_per_node: int) -> None:
+        """Passing through wrong trees can lead to a better shape, but a large tree gets lost."""
+        size = len(self._tree)
+        penalty = max(_PENALTY, size // 10) if self.rng.random() < 0.6 else MAX_PENALTY
+        schedule = Schedule(moves_per_node * (size + 5), _HOT, _COLD)
+        self._anneal(rows, schedule, min(penalty, MAX_PENALTY))
+
+    def _anneal(
+        self, rows: Words, schedule: Schedule, penalty: int, max_errors: int = MAX_CASES
+    ) -> None:
+        task, size = self.task, len(self._tree)
         if self.moves >= task.moves or task.clock.expired:
             return
-        cases = self.table.subset(self._sample(rows))
-        rules = Rules(temperature, penalty, max(task.max_size, len(self._tree)), task.max_depth)
-        moves = min(_MOVES_PER_NODE * (len(self._tree) + 5), _MOST_MOVES)
-        self.moves += moves * (1 + len(cases.target) // _WORDS_PER_MOVE)
-        tree = anneal(self._tree, self.basis, cases, rules, moves, draw_seed(self.rng), task.clock)
-        candidate = self._move_to(tree)
-        # An equal tree is taken too, so that the population drifts.
-        if candidate[:2] <= self.best[:2]:
-            self.best = candidate
+        cases = take_cases(self.cases, self._sample(rows))
+        max_size = max(size, min(task.max_size, 3 * size + 400))
+        rules = Rules(penalty, max_errors, max_size, task.max_depth)
+        self.moves += schedule.moves * (1 + len(cases.target) // _WORDS_PER_MOVE)
+        seed = draw_seed(self.rng)
+        self.offer(anneal(self._tree, self.basis, cases, rules, schedule, seed, task.clock))
 
     def _sample(self, rows: Words) -> NDArray[np.intp]:
         mistakes = draw_rows(self._wrong & rows, _NEW_HARD_ROWS, self.rng)
         hard = self.hard_rows = np.concatenate([self.hard_rows, mistakes])[-_MOST_HARD_ROWS:]
-        in_play = rows[hard // 64] >> (hard % 64).astype(np.uint64) & np.uint64(1)
         count = np.clip(_ROWS_PER_NODE * len(self._tree), SAMPLE, MAX_CASES - _MOST_HARD_ROWS)
-        return np.concatenate([draw_rows(rows, count, self.rng), hard[in_play > 0]])
+        return np.concatenate([draw_rows(rows, count, self.rng), hard[bits_at(rows, hard)]])
 
     def _move_to(self, tree: Codes) -> Candidate:
-        cases, ends = self.table.cases, np.array([0, len(tree)])
-        (outputs,) = tree_outputs(tree, ends, self._arity, self.basis.tables[None], cases.inputs)
+        cases, ends = self.cases, np.array([0, len(tree)])
+        (outputs,) = tree_outputs(tree, ends, self.arity, self.basis.tables[None], cases.inputs)
         self._tree, self._wrong = tree, (outputs ^ cases.target) & cases.present
-        return Candidate(_count(self._wrong), len(tree), tree)
+        return Candidate(count_rows(self._wrong), len(tree), tree)
 
 
-def _count(rows: Words) -> int:
-    return int(np.bitwise_count(rows).sum())
-
-
-def _nested_subtables(table: TruthTable, fixed: int, rng: np.random.Generator) -> list[Words]:
+def _nested_subtables(cases: Cases, fixed: int, rng: np.random.Generator) -> list[Words]:
     """The rows that agree with a random one on `fixed` random inputs, then on one fewer, ..."""
-    origin, nested = table.X[rng.integers(len(table.y))], [table.cases.present]
+    origin, nested = bits_at(cases.inputs, draw_rows(cases.present, 1, rng)), [cases.present]
     for column in rng.permutation(len(origin)):
-        line = table.cases.inputs[column]
+        line = cases.inputs[column]
         rows = nested[-1] & (line if origin[column] else ~line)
-        if len(nested) <= fixed and 4 <= _count(rows) < _count(nested[-1]):
+        if len(nested) <= fixed and 4 <= count_rows(rows) < count_rows(nested[-1]):
             nested.append(rows)
     return nested[:0:-1]

@@ -13,25 +13,29 @@ from evosearch.state import Turn
 from evosearch.threads import for_chunks
 from gp.boolean import adfs
 from gp.boolean.evaluation import function_tables
-from gp.boolean.learning import SAMPLE, Learner, Task
+from gp.boolean.expansion import expand
+from gp.boolean.learning import NO_ROWS, SAMPLE, Learner, Task
 from gp.boolean.scores import SOLVED, as_fitness, errors_and_size
-from gp.boolean.tables import TruthTable
+from gp.boolean.tables import MAX_INPUTS, TruthTable
+from gp.boolean.windows import room_beside, shape_of, sweep
 from gp.boolean.words import Codes
 from gp.engines import ProgramEngine, Programs
 from gp.language import Language
 from gp.operators import Variation
 from gp.population import Forest, Population
 
-VARIATION = Variation(0.35, 0.2, 0.05, 0.1, 0.0, subtree_depth=2, max_size=5000, max_depth=60)
+VARIATION = Variation(0.35, 0.2, 0.05, 0.1, 0.0, subtree_depth=2, max_size=20_000, max_depth=90)
 DEPTHS = (1, 2)
 POPULATION_SIZE = 8
 
+LARGE = 600
+"""A tree with more nodes is not bred. If it is the best, its subtrees are improved one by one."""
+
 _RESTART, _RESTART_IF_WRONG, _RELEARN = 0.15, 0.5, 0.3
 """Shares of children that relearn all the inputs, with a solution and without, and a few."""
-_FIRST_SIZE, _FIRST_MOVES, _MOST_MOVES = 200, 300_000, 3_000_000
+_FIRST_MOVES, _MOST_MOVES = 400_000, 2_000_000
 _MOST_EQUALS = 2
 _HARD_ROWS_PER_CHILD = 16
-_NO_ROWS = np.zeros(0, np.intp)
 
 
 class _Child(NamedTuple):
@@ -43,7 +47,7 @@ class _Child(NamedTuple):
 
 @dataclass(frozen=True)
 class MemeticSteps:
-    """The loop's steps. An island remembers the rows that its children have found hard."""
+    """The loop's steps. An island remembers its best fitness, and the rows that proved hard."""
 
     table: TruthTable
     engine: ProgramEngine
@@ -52,7 +56,14 @@ class MemeticSteps:
 
     def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
         turn.memory["best"] = np.array(scored.fitness.min())
-        return tournament(-scored.fitness, len(scored.fitness), turn.rng)
+        parents = tournament(-scored.fitness, len(scored.fitness), turn.rng)
+        parents[0] = scored.fitness.argmin()
+        return parents
+
+    def vary(self, parents: Programs, turn: Turn) -> Programs:
+        """The first child is the best program, unchanged."""
+        children = self.engine.breed(parents, turn.rng)
+        return parents[np.arange(1)] + children[np.arange(1, len(children))]
 
     def evaluate(self, programs: Programs, turn: Turn) -> Scored:
         branches = self.engine.as_arrays(programs)
@@ -63,11 +74,9 @@ class MemeticSteps:
         def improve(index: int, _: int) -> None:
             if index and turn.clock.expired:
                 return
-            rng = streams[index]
-            forgotten = self._inputs_to_forget(turn, rng)
             program = trees[index], languages, tables[index]
             try:
-                finished[index] = self._improve(*program, forgotten, task, rng)
+                finished[index] = self._improve(*program, index == 0, task, turn, streams[index])
             except BaseException:
                 turn.clock.max_time = 0  # After Ctrl-C, don't wait for the other threads' children.
                 raise
@@ -91,49 +100,70 @@ class MemeticSteps:
         return everyone.take(order[np.argsort(surplus, kind="stable")][: len(old.fitness)])
 
     def _task(self, turn: Turn) -> Task:
-        """Hopeless children must cost little, so allowances start small and follow the best."""
-        best, rounds = _best_fitness(turn), 1 + turn.generation
-        size = 20 + errors_and_size(best)[1] * 3 // 2
-        return Task(
-            self.table,
-            turn.memory.get("hard_rows", _NO_ROWS),
-            min(_FIRST_MOVES * rounds, _MOST_MOVES),
-            min(size if best <= SOLVED else max(size, _FIRST_SIZE * rounds), self.limits.max_size),
-            self.limits.max_depth,
-            turn.clock,
-        )
-
-    def _inputs_to_forget(self, turn: Turn, rng: np.random.Generator) -> int:
-        draw = rng.random() - (_RESTART if _best_fitness(turn) <= SOLVED else _RESTART_IF_WRONG)
-        if draw < 0:
-            return len(self.table.names)
-        return int(rng.geometric(0.5)) if draw < _RELEARN else 0
+        """Hopeless children must cost little, so the allowance starts small."""
+        best, max_size = _best_fitness(turn), self.limits.max_size
+        if best <= SOLVED:
+            max_size = min(max_size, room_beside(errors_and_size(best)[1]))
+        moves = min(_FIRST_MOVES * (1 + turn.generation), _MOST_MOVES)
+        hard_rows = turn.memory.get("hard_rows", NO_ROWS)
+        return Task(self.table.cases, hard_rows, moves, max_size, self.limits.max_depth, turn.clock)
 
     def _improve(
         self,
         trees: Sequence[Codes],
         languages: Sequence[Language],
         tables: NDArray[np.uint8],
-        forgotten: int,
+        is_first: bool,
         task: Task,
+        turn: Turn,
         rng: np.random.Generator,
     ) -> _Child:
         """Give new jobs to the ADFs that are idle, and then improve the main tree."""
         trees, in_use = list(trees), adfs.called(trees, languages)
-        restart = forgotten >= len(self.table.names)
+        forgotten = 0 if is_first else _inputs_to_forget(_best_fitness(turn) <= SOLVED, rng)
+        if not is_first and len(trees[0]) > LARGE:
+            forgotten = MAX_INPUTS
         for n in reversed(range(1, len(trees))):
-            redraw = not in_use[n] or (restart and rng.random() < 0.5)
+            redraw = not in_use[n] or (forgotten == MAX_INPUTS and rng.random() < 0.5)
             trees[n] = adfs.settle(
                 trees[n], languages[n], tables, redraw, self.limits.max_size, rng
             )
-        basis = adfs.basis_for(languages[0], tables)
-        learner = Learner(trees[0], basis, task, rng)
-        if learner.relearn(forgotten):
-            learner.polish()
+        start = trees[0][-1:] if forgotten == MAX_INPUTS else trees[0]
+        learner = Learner(start, adfs.basis_for(languages[0], tables), task, rng)
+        if is_first and not turn.generation:
+            self._offer_expansion(learner)
+        if learner.best.size <= LARGE:
+            learner.improve(forgotten)
+        elif turn.generation:
+            _rework_large(learner, first_time=turn.generation == 1)
         errors, _, trees[0] = learner.best
         size = np.dot(list(map(len, trees)), adfs.called(trees, languages))
         hard_rows = learner.hard_rows[-_HARD_ROWS_PER_CHILD:]
         return _Child(trees, as_fitness(errors, size), learner.moves, hard_rows)
+
+    def _offer_expansion(self, learner: Learner) -> None:
+        task = learner.task
+        tree = expand(self.table, learner.basis, task.max_size, task.clock, learner.rng)
+        if tree is not None and shape_of(tree, learner.arity).depth.max() <= task.max_depth:
+            learner.offer(tree)
+
+
+def _rework_large(learner: Learner, first_time: bool) -> None:
+    """Work on it for about as long as on all the other children together."""
+    task, rng = learner.task, learner.rng
+    if first_time:  # A subtree that is learnt afresh is about half the size of its expansion.
+        sweep(learner, LARGE, lambda: MAX_INPUTS)
+    for _ in range(POPULATION_SIZE):
+        if learner.moves >= POPULATION_SIZE * task.moves or task.clock.expired:
+            break
+        sweep(learner, LARGE >> int(rng.integers(4)), lambda: _inputs_to_forget(True, rng))
+
+
+def _inputs_to_forget(solved: bool, rng: np.random.Generator) -> int:
+    draw = rng.random() - (_RESTART if solved else _RESTART_IF_WRONG)
+    if draw < 0:
+        return MAX_INPUTS
+    return int(rng.geometric(0.5)) if draw < _RELEARN else 0
 
 
 def _best_fitness(turn: Turn) -> float:

@@ -40,8 +40,8 @@ _MOST_NEAR, _MOST_INPUTS, _MOST_FAR = 16, 5, 6
 class Rules(NamedTuple):
     """What a move may do. The energy of a tree is its nodes plus `penalty` for each error."""
 
-    temperature: float
     penalty: int
+    max_errors: int
     max_size: int
     max_depth: int
 
@@ -81,21 +81,32 @@ def new_site(words: int, max_depth: int) -> Site:
 
 
 @inlined
-def rewrite(arena: Arena, root: int, cases: Cases, rules: Rules, site: Site, stream: Stream) -> int:
+def rewrite(
+    arena: Arena,
+    root: int,
+    cases: Cases,
+    rules: Rules,
+    site: Site,
+    temperature: float,
+    stream: Stream,
+) -> int:
     """Try to rewrite one random node. Return the new root, or the old one."""
     node, depth = _descend(arena, root, below(stream, size_of(arena, root)), site.path)
-    errors = _backpropagate(arena, root, node, cases, site, depth)
+    errors, elsewhere = _backpropagate(arena, root, node, cases, site, depth)
+    allowed = rules.max_errors - elsewhere
+    if allowed < 0:
+        return root
     count = _gather_parts(arena, node, len(cases.inputs), site, depth, stream)
     bar, chosen = float(size_of(arena, node) + rules.penalty * errors), -1
     for _ in range(_TRIALS):
         # Passing the bar with exponential luck is Metropolis's rule.
-        luck = -rules.temperature * math.log(1.0 - uniform(stream))
+        luck = -temperature * math.log(1.0 - uniform(stream))
         a, b, c = _draw_triple(arena, site.parts, count, stream)
         smallest = size_of(arena, node) + 1 if a == node or b == node or c == node else 1
-        enough = (bar + luck - smallest) / rules.penalty
+        enough = min((bar + luck - smallest) / rules.penalty, allowed + 1)
         if enough > 0 and _count_wants(arena.outputs, a, b, c, site, enough) < enough:
             table, energy = _best_template(arena, node, a, b, c, site, rules.penalty, stream)
-            if energy - luck < bar:
+            if energy - luck < bar and site.errors[table] <= allowed:
                 bar, chosen = energy - luck, table
                 site.leaves[0], site.leaves[1], site.leaves[2] = a, b, c
     if chosen < 0:
@@ -124,8 +135,10 @@ def _descend(arena: Arena, node: int, index: int, path: NDArray[np.int64]) -> tu
 
 
 @inlined
-def _backpropagate(arena: Arena, root: int, node: int, cases: Cases, site: Site, depth: int) -> int:
-    """Fill in what is wanted of the node, and return how many of those cases it gets wrong."""
+def _backpropagate(
+    arena: Arena, root: int, node: int, cases: Cases, site: Site, depth: int
+) -> tuple[int, int]:
+    """Fill in what is wanted of the node. Count the errors that it could mend, and the others."""
     outputs, wanted, words = arena.outputs, site.wanted, len(cases.present)
     for word in range(words):
         wanted[0, word] = cases.present[word]
@@ -137,13 +150,14 @@ def _backpropagate(arena: Arena, root: int, node: int, cases: Cases, site: Site,
         c = arena.nodes[parent, CHILD + 2]
         for word in range(words):
             wanted[0, word] &= gate(flips, outputs[a, word], outputs[b, word], outputs[c, word])
-    errors = 0
+    errors = elsewhere = 0
     for word in range(words):
         matters, wrong = wanted[0, word], outputs[root, word] ^ cases.target[word]
         right = outputs[node, word] ^ wrong
         wanted[0, word], wanted[1, word] = matters & ~right, matters & right
         errors += popcount(matters & wrong)
-    return errors
+        elsewhere += popcount(cases.present[word] & ~matters & wrong)
+    return errors, elsewhere
 
 
 @inlined

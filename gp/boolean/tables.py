@@ -39,10 +39,6 @@ class TruthTable:
     names: tuple[str, ...]
     cases: Cases
 
-    def subset(self, rows: NDArray[np.intp]) -> Cases:
-        """Some rows, packed. A row that is given twice counts twice."""
-        return pack_cases(self.X[rows], self.y[rows])
-
 
 def truth_table(X: ArrayLike, y: ArrayLike) -> TruthTable:
     """Check a user's table. A DataFrame's columns give the inputs their names."""
@@ -83,6 +79,20 @@ def pack_cases(X: NDArray[np.bool_], y: NDArray[np.bool_]) -> Cases:
     lines[:-2, : len(y)], lines[-2, : len(y)], lines[-1, : len(y)] = X.T, y, True
     words = np.packbits(lines, axis=1, bitorder="little").view(np.uint64)
     return Cases(words[:-2], words[-2], words[-1])
+
+
+def bits_at(lines: Words, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Some rows' bits from a line of words, or from each of several."""
+    return lines[..., rows // 64] >> (rows % 64).astype(np.uint64) & np.uint64(1) > 0
+
+
+def take_cases(cases: Cases, rows: NDArray[np.intp]) -> Cases:
+    """Some rows, packed anew. A row that is given twice counts twice."""
+    return pack_cases(bits_at(cases.inputs, rows).T, bits_at(cases.target, rows))
+
+
+def count_rows(marked: Words) -> int:
+    return int(np.bitwise_count(marked).sum())
 
 
 def draw_rows(marked: Words, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
