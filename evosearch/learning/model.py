@@ -20,7 +20,7 @@ Functions = Sequence[Callable[..., Any]]
 @dataclass
 class _Stored:
     parameters: dict[str, Any]
-    n_columns: Annotated[int, msgspec.Meta(ge=1)]
+    n_columns: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)]
     column_names: list[str] | None
     logbook: list[dict[str, int | float | None]]
     model: dict[str, Any]
