@@ -4,9 +4,12 @@ Each writes into `child`, returns the child's size, and never passes the limits.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from evosearch.jit import step
@@ -63,12 +66,12 @@ class Bench(NamedTuple):
 
 
 def new_tree(room: int, width: int) -> Tree:
-    return Tree(np.empty(room, np.uint16), np.zeros((room, width)))
+    return Tree(np.empty(room, np.uint16), np.empty((room, width)))
 
 
 def new_bench(grammar: Grammar, variation: Variation, width: int, room: int) -> Bench:
     """Tools for trees of up to `room` nodes."""
-    stack = np.empty(room + 1, np.int64)
+    stack = np.empty(room + 2, np.int64)
     return Bench(grammar, variation, np.zeros(1, np.uint64), new_tree(room, width), stack)
 
 
@@ -76,7 +79,7 @@ def new_bench(grammar: Grammar, variation: Variation, width: int, room: int) -> 
 def subtree_end(arity: NDArray[np.uint8], codes: NDArray[np.uint16], node: int) -> int:
     missing = 1
     while missing:
-        missing += np.int64(arity[codes[node]]) - 1
+        missing += np.int64(arity[codes[np.uint64(node)]]) - 1
         node += 1
     return node
 
@@ -88,23 +91,40 @@ def depth_of(bench: Bench, codes: NDArray[np.uint16]) -> int:
     depths[0] = 0
     for code in codes:
         top -= 1
-        depth = depths[top]
+        depth = depths[np.uint64(top)]
         deepest = max(deepest, depth)
-        for _ in range(bench.grammar.arity[code]):
-            depths[top] = depth + 1
-            top += 1
+        # Two are always written, since a branch on the arity would be mispredicted.
+        depths[np.uint64(top)] = depths[np.uint64(top + 1)] = depth + 1
+        arity = np.int64(bench.grammar.arity[code])
+        if arity > 2:
+            depths[top : top + arity] = depth + 1
+        top += arity
     return deepest
+
+
+@intrinsic
+def _move_rows(typing_context: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
+    """`target[at:][:count] = source[start:][:count]` by memmove, which is quick on short runs too."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        to, origin = (context.make_array(target)(context, builder, values[n]) for n in (0, 2))
+        row = to.itemsize if target.ndim == 1 else builder.mul(to.itemsize, builder.extract_value(to.shape, 1))
+        ends = (
+            cgutils.pointer_add(builder, array.data, builder.mul(first, row))
+            for array, first in ((to, values[1]), (origin, values[3]))
+        )
+        cgutils.raw_memmove(builder, *ends, values[4], row)
+
+    if target == source and target.layout == "C":
+        return types.void(target, types.intp, source, types.intp, types.intp), generate
+    return None
 
 
 @lean_step
 def copy_nodes(source: Tree, start: int, stop: int, target: Tree, at: int) -> int:
     """Copy nodes to `target[at:]`, and return where they end."""
-    origin, place = np.uint64(start), np.uint64(at)
-    for offset in range(np.uint64(stop - start)):
-        target.codes[place + offset] = source.codes[origin + offset]
-    for column in range(target.values.shape[1]):
-        for offset in range(np.uint64(stop - start)):
-            target.values[place + offset, column] = source.values[origin + offset, column]
+    _move_rows(target.codes, at, source.codes, start, stop - start)
+    _move_rows(target.values, at, source.values, start, stop - start)
     return at + stop - start
 
 

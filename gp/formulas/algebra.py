@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial, reduce
 
 from gp.formulas.expression import Expression, call, number
-from gp.numeric.primitives import Function
+from gp.numeric.primitives import BUILT_IN, Function
 
 Product = tuple[tuple[Expression, float], ...]
 """Atoms in order, each with its exponent."""
@@ -104,6 +104,10 @@ class Simplifier:
             return self._from_term(own * coefficient, _product(factors, product))
         if name in _POWERS or (name == "pow" and parts[1].keys() <= {()}):
             return self._power(parts[0], _POWERS.get(name) or parts[1].get((), 0.0))
+        if name == "pow" and parts[0].keys() == {()} and parts[0][()] > 0:
+            return self._exponential(parts[1], math.log(parts[0][()])) or self._apply(
+                expression.function, parts
+            )
         return self._apply(expression.function, parts)
 
     def _as_term(self, terms: Terms) -> tuple[float, Product]:
@@ -119,14 +123,29 @@ class Simplifier:
         return _sum({product: coefficient})
 
     def _is_positive(self, atom: Expression) -> bool:
-        return atom.index in self._positive or atom.name == "exp"
+        """Whether it is plainly never below 0."""
+        if atom.name in ("add", "mul", "div"):
+            return all(map(self._is_positive, atom.arguments))
+        never_negative = atom.name in ("exp", "square", "sqrt", "abs") or (atom.value or 0) > 0
+        return never_negative or atom.index in self._positive
 
     def _power(self, base: Terms, power: float) -> Terms:
         coefficient, product = self._as_term(base)
+        if len(product) == 1 and product[0][0].name == "exp" and coefficient > 0:
+            inside = self._read(product[0][0].arguments[0])
+            if merged := self._exponential(inside, power * product[0][1]):
+                return _scaled(merged, coefficient**power)
         unsure = [exponent for atom, exponent in product if not self._is_positive(atom)]
         if power.is_integer() or (coefficient > 0 and unsure in ([], [1], [-1])):
             return self._from_term(coefficient**power, _product(_raised(product, power)))
         return {((self._write({product: coefficient}), power),): 1.0}
+
+    def _exponential(self, exponent: Terms, factor: float) -> Terms | None:
+        """exp(factor × exponent), if the factor needs no nodes of its own."""
+        scaled = _scaled(exponent, factor)
+        if "exp" in self._names and self._cost(scaled) <= self._cost(exponent):
+            return self._apply(BUILT_IN["exp"], [scaled])
+        return None
 
     def _apply(self, function: Function, parts: list[Terms]) -> Terms:
         """A function that isn't arithmetic, less any constants that can come out of it."""
@@ -179,6 +198,8 @@ class Simplifier:
         """Other forms of a sum to a power: multiplied out, or with some factor taken out."""
         if power == 1:
             yield inner
+        if power == 2 and len(inner) <= 3:
+            yield _sum(*(_scaled(inner, c, product) for product, c in inner.items()))
         if len(inner) > 6:
             return
         products = [

@@ -1,17 +1,23 @@
 """Description length: how much better a formula must fit to be worth each further node."""
 
+import math
 import os
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from gp.formulas.expression import Expression
 from gp.formulas.sample import Sample
 
 T = lambda name, default: type(default)(os.environ.get(name, default))  # TUNE
 
 PER_NODE, PER_CONSTANT = T("PN", 1.0), T("PC", 1.0)
 """In nats."""
+
+_UNUSUAL = dict.fromkeys(("sin", "cos", "asin", "acos", "atan"), 2.5)
+_UNUSUAL |= {"tanh": 2.0, "pow": 1.0, "exp": 1.0, "log": 0.5, "min": 0.5, "max": 0.5}
+"""Further nats for functions that can pass for plainer ones, as 9000*cos(x) does for a square."""
 
 MOST_NATS = T("NCAP", 750.0)
 """However many rows there are, a node must cut the loss by a share that a reader would notice."""
@@ -59,9 +65,22 @@ class Criterion:
         return loss + nats / self.nats
 
 
-def formula_nats(size: Any, constants: Any, inputs: Any, choices: int) -> Any:
-    """For a formula that uses so many `constants` and `inputs`, each one of `choices` columns."""
-    return PER_NODE * size + PER_CONSTANT * constants + np.log(max(choices / 10, 1)) * inputs
+def node_nats(name: str) -> float:
+    """For a call of the function `name`."""
+    return PER_NODE + T("FN", 1.0) * _UNUSUAL.get(name, 0.0)
+
+
+def input_nats(choices: int) -> float:
+    """For a use of one of so many columns."""
+    return PER_NODE + math.log(max(choices / 10, 1))
+
+
+def formula_nats(formula: Expression, choices: int) -> float:
+    return formula.fold(
+        lambda _: PER_NODE + PER_CONSTANT,
+        lambda _: input_nats(choices),
+        lambda function, *parts: node_nats(function.name) + sum(parts),
+    )
 
 
 def wildness_nats(reach: Any, sample: Sample) -> Any:

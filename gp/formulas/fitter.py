@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from gp.formulas.criterion import T
 from gp.formulas.kernels.constants import backward_rule, fit_constants
-from gp.formulas.kernels.least_squares import MAX_PARAMETERS, MAX_TERMS, Layout, Workspace
+from gp.formulas.kernels.least_squares import MAX_PARAMETERS, Layout, Workspace
 from gp.formulas.kernels.losses import loss_rule
 from gp.formulas.kernels.reach import bounds_rule
 from gp.formulas.sample import Floats, Sample
@@ -62,6 +63,10 @@ class Fitter:
         return replace(self, sample=sample)
 
     @property
+    def calls_python(self) -> bool:
+        return callable(self.sample.loss.spec) or bool(primitive_meanings(self.language)[1])
+
+    @cached_property
     def log_means(self) -> Floats:
         """The middle of each relaxed input's logarithm. A relaxed constant is its value there."""
         chosen = list(self.relaxed)
@@ -93,7 +98,7 @@ class Fitter:
         jacobian = seed + 3 * BLOCK
         table = jacobian + BLOCK * (MAX_PARAMETERS + 5)
         columns = self._columns(n_rows, stride)
-        memory = new_memory(table + columns.size + MAX_TERMS * stride, self.dtype)
+        memory = new_memory(table + columns.size, self.dtype)
         with np.errstate(over="ignore"):
             memory[table : table + columns.size] = columns.ravel()
 
@@ -112,7 +117,7 @@ class Fitter:
             callback.address,
         )
         blocks = BLOCK * room, seed, seed + BLOCK, seed + 2 * BLOCK, jacobian
-        layout = Layout(*blocks, table, table + stride, table + columns.size)
+        layout = Layout(*blocks, table, table + stride)
         square = (MAX_PARAMETERS + 1, MAX_PARAMETERS + 5)
         system = System(*np.zeros((2, *square)), *np.zeros((3, MAX_PARAMETERS)))
         indices = np.empty((MAX_PARAMETERS, 2), np.int32), np.empty(room + 1, np.int32)

@@ -14,6 +14,9 @@ _CHANCE = T("CHANCE", 2.0)
 """To show that there is any pattern at all, some formula must pay its nats this many times over.
 A search of millions of formulas finds some that fit noise well enough to pay them once."""
 
+_OUTLIERS, _DOUBT = T("OUT", 4), T("DOUBT", 0.85)
+"""Most of what a formula gains on its few best rows is discounted: they may be slips of the pen."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -51,14 +54,28 @@ def front_of(found: Sequence[Polished], errors: Sequence[float], criterion: Crit
         better = not kept or (max(error, criterion.floor) < kept[-1][1] and not kept[-1][0].exact)
         if better and np.isfinite(error):
             kept.append((one, error))
-    losses, nats = np.array([(error, one.nats) for one, error in kept]).T
-    chosen = int(np.argmin(criterion.with_nats(MOST_NATS).length(losses) + nats))
-    hurdle = criterion.length(errors[0]) + _CHANCE * found[0].nats
-    if kept[-1][0].exact:
-        chosen = len(kept) - 1
-    elif (criterion.length(losses) + _CHANCE * nats).min() >= hurdle:
-        chosen = 0
-    return Front([one.formula for one, _ in kept], losses.tolist(), chosen)
+    candidates = [one for one, _ in kept]
+    chosen = len(kept) - 1 if candidates[-1].exact else _choice(candidates, found[0], criterion)
+    return Front([one.formula for one in candidates], [error for _, error in kept], chosen)
+
+
+def _choice(candidates: Sequence[Polished], constant: Polished, criterion: Criterion) -> int:
+    """Go up the front, to each formula whose gain pays for its further nats."""
+    if all(_profit(constant, one, criterion, _CHANCE) <= 0 for one in candidates):
+        return 0
+    chosen, capped = 0, criterion.with_nats(MOST_NATS)
+    for index, one in enumerate(candidates):
+        if _profit(candidates[chosen], one, capped, 1.0) > 0:
+            chosen = index
+    return chosen
+
+
+def _profit(smaller: Polished, larger: Polished, criterion: Criterion, price: float) -> float:
+    gains = smaller.losses - larger.losses
+    few = min(_OUTLIERS, len(gains) // 30)
+    doubtful = _DOUBT * np.partition(-gains, few)[:few].clip(max=0).sum()
+    gain = criterion.length(smaller.losses.sum()) - criterion.length(larger.losses.sum() - doubtful)
+    return float(gain - price * (larger.nats - smaller.nats))
 
 
 def joint_choices(fronts: Sequence[Front]) -> tuple[list[tuple[int, ...]], int]:

@@ -3,21 +3,34 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.jit import kernel
 from evosearch.members import Scored
 from evosearch.selection import tournament
+from evosearch.streams import scramble
 from gp.population import Population
-
-_SHAPE_OF_CODE = np.random.default_rng(0).integers(2**40, size=2**16)
 
 
 def survivors(candidates: Scored, shapes: int) -> Scored:
     """The best tree of each size and shape. Trees made of the same nodes have the same shape."""
     trees: Population = candidates.members
-    shape = np.add.reduceat(_SHAPE_OF_CODE[trees.forest.codes], trees.forest.starts[:-1]) % shapes
-    order = candidates.ranking()
-    order = order[: max(1, np.isfinite(candidates.fitness).sum())]
-    _, first = np.unique((trees.sizes * shapes + shape)[order], return_index=True)
-    return candidates.take(order[np.sort(first)])
+    kept = _best_by_cell(trees.forest.codes, trees.forest.starts, candidates.fitness, shapes)
+    return candidates.take(kept) if len(kept) else candidates.best()
+
+
+@kernel
+def _best_by_cell(
+    codes: NDArray[np.uint16], starts: NDArray[np.int64], fitness: NDArray[np.float64], shapes: int
+) -> NDArray[np.int64]:
+    cells = np.full((np.diff(starts).max() + 1) * shapes, -1)
+    for tree in range(len(fitness)):
+        if fitness[tree] < np.inf:
+            shape = np.uint64(0)
+            for code in codes[starts[tree] : starts[tree + 1]]:
+                shape += scramble(np.uint64(code))
+            cell = (starts[tree + 1] - starts[tree]) * shapes + np.int64(shape >> np.uint64(8)) % shapes
+            if cells[cell] < 0 or fitness[tree] < fitness[cells[cell]]:
+                cells[cell] = tree
+    return cells[cells >= 0]
 
 
 def best_up_to_size(

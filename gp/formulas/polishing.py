@@ -24,6 +24,7 @@ from gp.formulas.sample import Floats, Sample
 from gp.formulas.snapping import Offers, snap
 from gp.formulas.units import Units
 from gp.language import Language
+from gp.numeric.primitives import Function
 
 _DIGITS = np.arange(1, 16)
 _PER_DIGIT = 0.1
@@ -34,10 +35,10 @@ _NEAR_POLE = 8.0
 
 
 class Polished(NamedTuple):
-    """A formula over the sample's inputs as the table has them, its loss, and its own nats."""
+    """A formula over the sample's inputs as the table has them, its loss by row, and its nats."""
 
     formula: Expression
-    loss: float
+    losses: Floats
     nats: float
     exact: bool
 
@@ -62,14 +63,13 @@ class Polisher:
         allowed = self.criterion.length(sample.loss_of(value)) + _PER_DIGIT
         rounded = [float(f"{value:.{digits}g}") for digits in range(1, 18)]
         value = next(c for c in rounded if self.criterion.length(sample.loss_of(c)) <= allowed)
-        return Polished(
-            number(value), sample.loss_of(value), formula_nats(1, 1, 0, 1), not np.ptp(sample.y)
-        )
+        formula, exact = number(value), not np.ptp(sample.y)
+        return Polished(formula, sample.shares_of_loss(value), formula_nats(formula, 1), exact)
 
     def polish(self, found: Expression) -> Polished | None:
         """The finished formula, or None if it is inexact and may be undefined within the ranges."""
         simplifier = Simplifier(self._names, np.flatnonzero(self.sample.low > 0).tolist())
-        formula = simplifier.simplify(self._scales.to_table(found))
+        formula = simplifier.simplify(self._scales.to_table(found).fold(number, variable, self._call))
         if formula.size > self._fitter.room:
             return None
         for _ in range(4):
@@ -79,6 +79,13 @@ class Polisher:
                 formula = formula if _digits(formula) <= _digits(snapped) else snapped
                 break
         return self._judged(formula)
+
+    def _call(self, function: Function, *arguments: Expression) -> Expression:
+        """The call, or for a `min` or `max` that one side wins on every row, that side."""
+        formula, column = call(function, *arguments), self.sample.inputs.__getitem__
+        sides = arguments if function.name in ("min", "max") else ()
+        wins = (s for s in sides if np.all(s.evaluate(column) == formula.evaluate(column)))
+        return next(wins, formula)
 
     def _snapped(self, formula: Expression) -> Expression:
         language = self._fitter.language
@@ -92,21 +99,20 @@ class Polisher:
 
     def _judged(self, shifted: Expression) -> Polished | None:
         formula, sample = self._shifts.to_table(shifted), self._original
-        loss = sample.loss_of(formula.evaluate(sample.inputs.__getitem__))
-        if not math.isfinite(loss):
+        losses = sample.shares_of_loss(formula.evaluate(sample.inputs.__getitem__))
+        if not math.isfinite(loss := losses.sum()):
             return None
         constants = sum(node.value is not None for node in shifted.walk())
-        inputs = sum(node.index is not None for node in shifted.walk())
-        nats = formula_nats(shifted.size, constants, inputs, len(sample.inputs))
+        nats = formula_nats(shifted, len(sample.inputs))
         # With as many numbers as rows, any formula is exact.
-        if loss <= self._exact and (2 * constants < len(sample) or not inputs):
-            return Polished(formula, loss, nats, True)
+        if loss <= self._exact and (2 * constants < len(sample) or not shifted.inputs()):
+            return Polished(formula, losses, nats, True)
         reach = reach_of(shifted, *self.sample.widened(MARGIN))
         if math.isinf(reach):
             reach, nats = reach_of(shifted, self.sample.low, self.sample.high), nats + _NEAR_POLE
         if math.isinf(reach) or 2 * constants > len(sample) + 2:
             return None
-        return Polished(formula, loss, nats + float(wildness_nats(reach, sample)), False)
+        return Polished(formula, losses, nats + float(wildness_nats(reach, sample)), False)
 
 
 def _tidy_number(value: float) -> Expression:

@@ -6,7 +6,7 @@ snapped to whole numbers and halves, and the result is an ordinary formula again
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -27,13 +27,15 @@ from gp.formulas.kernels.scoring import Effort
 from gp.formulas.sample import Floats, Sample
 from gp.formulas.snapping import snap
 from gp.formulas.steps import Steps, sum_over_nodes, room_for, weighted_functions
+from gp.formulas.views import View
+from gp.numeric.primitives import Function, primitive_set
 from gp.language import CONSTANT, Grammar, Language
-from gp.numeric.tape import FIRST_EXPONENT, RELAXED
+from gp.numeric.tape import FIRST_EXPONENT, FREE, PINNED, RELAXED
 from gp.operators import Tree, Variation
 from gp.population import Forest, Population
 
 MOST_INPUTS = 16
-_MAX_SIZE = T("BSIZE", 20)
+_SIZES = T("BMIN", 8), T("BSIZE", 20)
 _WEIGHTS = {
     "add": 12,
     "mul": 8,
@@ -56,11 +58,12 @@ _WEIGHTS = {
 
 @dataclass
 class _PowerSteps(Steps):
-    edit_weights = (T("B0", 0.1), T("B1", 0.6), 0.0, T("B3", 0.15), T("B4", 0.15), T("B5", 0.2))
+    pinned: float
+
+    edit_weights = (T("B0", 0.1), T("B1", 0.5), T("B2", 0.15), T("B3", 0.15), T("B4", 0.15), T("B5", 0.2))
     go_on = T("BGO", 0.6)
     shapes = T("BSHAPES", 8)
     greed = (T("BG0", 0.3), T("BG1", 4), T("BG2", 4))
-    chunk = 32
 
     def populate(self, turn: Turn) -> Population:
         """The best single product by a fit of logarithms, and edits of it."""
@@ -69,7 +72,10 @@ class _PowerSteps(Steps):
         typical = np.median(abs(sample.y)) or 1.0
         design = np.column_stack([np.ones(len(sample)), logs])
         scale, *exponents = np.linalg.lstsq(design, np.log(abs(sample.y) + 1e-3 * typical))[0]
-        values = np.array([[math.copysign(math.exp(scale), sample.mean(sample.y)), 1, *exponents]])
+        scale = math.copysign(math.exp(scale), sample.mean(sample.y))
+        kind = PINNED if self.pinned == 1 else FREE
+        exponents = list(np.round(exponents)) if kind == PINNED else exponents
+        values = np.array([[scale, kind if exponents else 0, *exponents]])
         root = Population(fitter.language, Forest(np.zeros(1, np.uint16), values, np.arange(2)))
         return root + self.edit(root[np.zeros(self.count, int)], turn.rng)
 
@@ -77,10 +83,9 @@ class _PowerSteps(Steps):
         return self.edit(parents, turn.rng)
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
-        effort = Effort(
-            np.zeros(self.fitter.room), T("BSTEPS", 20), T("BGAIN", 0.05), False, (0.0, 0.0)
-        )
-        scored, loss, _ = self.score(trees, effort, turn.clock)
+        unused = np.zeros(0, np.int64), *np.zeros((2, 0, 0)), np.zeros(0)
+        effort = Effort(*unused, T("BSTEPS", 20), T("BGAIN", 0.05), False, 0.0)
+        scored, loss, *_ = self.score(trees, effort, turn.clock)
         exponents = scored.values[:, FIRST_EXPONENT:]
         ragged = np.minimum(abs(exponents - np.round(2 * exponents) / 2) / T("BRAG", 0.05), 1)
         own = T("BEXP", 1.0) * np.minimum(abs(exponents) * 10, 1) + T("BUGLY", 2.0) * ragged
@@ -92,62 +97,60 @@ class _PowerSteps(Steps):
 
 
 class PowerSearch:
-    """Proposes ordinary formulas for a sample, from short searches among power products."""
+    """Proposes ordinary formulas, from a short search among the power products of a view."""
 
-    def __init__(self, language: Language, sample: Sample, inputs: list[int]) -> None:
-        """`inputs` are the ones worth trying, best first."""
-        relaxed = sorted([index for index in inputs if sample.low[index] > 0][:MOST_INPUTS])
-        others = [language.first_argument + index for index in inputs if sample.low[index] <= 0]
-        self.fitter = Fitter(language, sample, np.float32, room_for(_MAX_SIZE), relaxed)
-        self.evidence = sample.evidence()
-        terminals = np.array([CONSTANT] * len(relaxed) + others[:MOST_INPUTS], np.uint16)
-        functions = weighted_functions(language, _WEIGHTS)
-        self.grammar = Grammar(language.arity, functions, terminals, np.ones(1))
+    def __init__(self, functions: Sequence[Function], sample: Sample, view: View) -> None:
+        self._view, self._evidence = view, sample.evidence()
+        self._simplifier = Simplifier(
+            [function.name for function in functions], np.flatnonzero(sample.low > 0).tolist()
+        )
+        rows = view.apply(sample)
+        self._weight_of_view = rows.weights.sum() / sample.weights.sum()
+        language = Language(primitive_set(functions, len(view.inputs)))
+        relaxed = np.flatnonzero(rows.low > 0).tolist()
+        others = language.first_argument + np.flatnonzero(rows.low <= 0)
+        self._fitter = Fitter(language, rows, np.float32, room_for(_SIZES[1]), relaxed)
+        terminals = np.array([*[CONSTANT] * len(relaxed), *others], np.uint16)
+        primitives = weighted_functions(language, _WEIGHTS)
+        self._grammar = Grammar(language.arity, primitives, terminals, np.ones(1))
 
-    def propose(self, rounds: int, noise: float, threads: int, turn: Turn) -> list[Expression]:
-        """Search afresh, for `rounds` generations with no gain. `noise` is the best error yet."""
-        sample = self._balanced(noise)
-        few = self.fitter.on(sample.head(T("BROWS", 128)))
-        size = int(turn.rng.integers(T("BMIN", 8), _MAX_SIZE + 1))
+    def propose(self, rounds: int, rival: float, threads: int, turn: Turn) -> list[Expression]:
+        """Search until `rounds` generations bring no gain. `rival` is the best loss yet."""
+        few = self._fitter.on(self._fitter.sample.head(T("BROWS", 128)))
+        size = int(turn.rng.integers(*_SIZES, endpoint=True))
         variation = Variation(0.4, 0.0, 0.5, 0.1, 0.0, 0.7, 0, size, size)
-        criterion = Criterion.of(few.sample, min(len(few.sample), self.evidence), 3e-6).with_nats(T("BNATS", 24.0))
-        steps = _PowerSteps(few, criterion, self.grammar, variation, T("BCOUNT", 96), threads)
+        criterion = self._criterion(few, 3e-6).with_nats(T("BNATS", 16.0) * T("BNATS2", 4.0) ** turn.rng.random())
+        pinned = 1.0 if turn.generation > 1 and turn.rng.random() < T("BALLPIN", 0.5) else T("BPINNED", 0.4)
+        steps = _PowerSteps(few, criterion, self._grammar, variation, T("BCOUNT", 96), threads, pinned)
         seconds = max(turn.clock.remaining, 1e-6)
         budget = Budget(generations=4 * rounds, stall=rounds, max_time=seconds)
         result = evolve(steps.toolbox(), budget, random_state=draw_seed(turn.rng))
         turn.evaluations += result.evaluations
         found: Scored = result.state.islands[0].population
+        leaders = found.members[grid.front(found)[::-1][: T("BTOP", 3)]]
+        trees = [tree_at(leaders, index) for index in range(len(leaders))]
+        proposals = [
+            self._simplifier.simplify(self._view.restore(formula))
+            for tree in trees
+            if not turn.clock.expired and self._loss(tree) < T("BRIVAL", 4.0) * rival
+            for formula in self._snapped(tree)
+        ]
         if T("DEBUG", 0):
-            print(
-                "B",
-                rounds,
-                result.generations,
-                round(result.seconds, 3),
-                result.value / sample.mean(sample.y**2),
-                result.best,
-            )
-        simplifier = Simplifier(self.fitter.language.pset.mapping, self.fitter.relaxed)
-        fitter, proposals = self.fitter.on(sample.head(1024)), []
-        for index in grid.front(found)[::-1][: T("BTOP", 3)]:
-            if not turn.clock.expired:
-                proposals += map(
-                    simplifier.simplify, self._snapped(fitter, tree_at(found.members, index))
-                )
-        if T("DEBUG", 0) > 1:
-            print(*[(p.size, p.key) for p in proposals], sep="\n")
-        return [formula for formula in proposals if simplifier.allows(formula)]
+            from gp.formulas.export.text import infix
+            show = lambda e: infix(e, "x{}".format, lambda f: f.name)
+            print("B", rounds, result.generations, size, round(result.seconds, 3), self._view.power, pinned, "%.1e" % (result.value / few.sample.mean(few.sample.y**2)), [show(self._simplifier.simplify(e)) for e in (self._view.factor, *self._view.inputs)], show(proposals[0])[:150] if proposals else "")
+        return [formula for formula in proposals if self._simplifier.allows(formula)]
 
-    def _balanced(self, noise: float) -> Sample:
-        """The sample, weighted so that a few huge targets don't hide the shape of the rest."""
-        sample = self.fitter.sample
-        level = max(T("BLEVEL", 0.5) * np.median(abs(sample.y)), T("BNOISE", 10.0) * noise, 1e-30)
-        if sample.loss.spec != "squared_error":
-            return sample
-        return replace(sample, weights=sample.weights / (1 + (sample.y / level) ** 2))
+    def _loss(self, tree: Tree) -> float:
+        frozen = np.zeros(tree.values.shape, bool)
+        return self._fitter.fit(tree, frozen, 2, 0.0).loss * self._weight_of_view
 
-    def _snapped(self, fitter: Fitter, tree: Tree) -> Iterator[Expression]:
+    def _criterion(self, fitter: Fitter, precision: float) -> Criterion:
+        return Criterion.of(fitter.sample, min(len(fitter.sample), self._evidence), precision)
+
+    def _snapped(self, tree: Tree) -> Iterator[Expression]:
         """The tree with the exponents snapped that the data allow, and then with nearly all."""
-        criterion = Criterion.of(fitter.sample, min(len(fitter.sample), self.evidence), 1e-5)
+        fitter, criterion = self._fitter, self._criterion(self._fitter, 1e-5)
         frozen = np.zeros(tree.values.shape, bool)
         is_exponent = _constant_exponents(tree, fitter.language)
 
@@ -168,10 +171,18 @@ class PowerSearch:
     def _spell_out(self, values: list[float]) -> Expression:
         exponents = values[FIRST_EXPONENT:]
         with np.errstate(over="ignore"):
-            scale = number(values[0] * np.exp(-np.dot(exponents, self.fitter.log_means)))
-        powers = zip(self.fitter.relaxed, exponents, strict=True)
+            scale = number(values[0] * np.exp(-np.dot(exponents, self._fitter.log_means)))
+        powers = zip(self._fitter.relaxed, exponents, strict=True)
         factors = [call("pow", variable(index), number(power)) for index, power in powers if power]
         return reduce(lambda product, factor: call("mul", product, factor), factors, scale)
+
+
+def balanced(sample: Sample, noise: float) -> Sample:
+    """The sample, weighted so that a few huge targets don't hide the shape of the rest."""
+    level = max(T("BLEVEL", 0.5) * np.median(abs(sample.y)), T("BNOISE", 10.0) * noise, 1e-30)
+    if sample.loss.spec != "squared_error":
+        return sample
+    return replace(sample, weights=sample.weights / (1 + (sample.y / level) ** 2))
 
 
 def _constant_exponents(tree: Tree, language: Language) -> NDArray[np.bool_]:

@@ -30,14 +30,16 @@ class Loss:
     def surrogate(self) -> Surrogate:
         return surrogate_for(self.spec) if callable(self.spec) else SURROGATES[self.spec]
 
-    def mean(self, y: Floats, prediction: Any, weights: Floats) -> float:
+    def by_row(self, y: Floats, prediction: Any) -> Floats:
         with np.errstate(all="ignore"):
             prediction = np.broadcast_to(prediction, y.shape)
             if callable(self.spec):
-                values = self.spec(y, prediction)
-            else:
-                values = self.surrogate(prediction, y, self.width)[0]
-            return float(np.sum(values * weights) / weights.sum())
+                return np.asarray(self.spec(y, prediction))
+            return self.surrogate(prediction, y, self.width)[0]
+
+    def mean(self, y: Floats, prediction: Any, weights: Floats) -> float:
+        with np.errstate(all="ignore"):
+            return float(np.sum(self.by_row(y, prediction) * weights) / weights.sum())
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,9 @@ class Sample:
     def loss_of(self, prediction: Any) -> float:
         return self.loss.mean(self.y, prediction, self.weights)
 
-    def only(self, chosen: list[int]) -> "Sample":
-        """The same rows with some of the inputs."""
-        ends = {"low": self.low[chosen], "high": self.high[chosen]}
-        features = [self.features[index] for index in chosen]
-        return replace(self, inputs=self.inputs[chosen], features=features, **ends)
+    def shares_of_loss(self, prediction: Any) -> Floats:
+        """Each row's part of the mean loss."""
+        return self.loss.by_row(self.y, prediction) * (self.weights / self.weights.sum())
 
     def evidence(self) -> float:
         """How many independent observations the rows amount to."""
@@ -116,10 +116,16 @@ class Sample:
         return float(low + found.x * span)
 
     def widened(self, margin: float) -> tuple[Floats, Floats]:
-        """The inputs' ranges with a margin for unseen rows. An input that keeps its sign still does."""
-        room = margin * (self.high - self.low)
-        low = np.where(self.low >= 0, np.maximum(self.low - room, 0.7 * self.low), self.low - room)
-        high = np.where(
-            self.high <= 0, np.minimum(self.high + room, 0.7 * self.high), self.high + room
-        )
-        return low, high
+        """The inputs' ranges, with a margin for unseen rows.
+
+        An input keeps its sign. It may reach 0, unless its values crowd near 0 and still miss it.
+        """
+        middle = np.median(self.inputs[:, :256], axis=1)
+
+        def beyond(end: Floats, other: Floats, centre: Floats) -> Floats:
+            moved = end - margin * (other - end)
+            crowded = centre - end < 0.25 * (other - end)
+            near = ~crowded & (end < 2 * margin * (other - end))
+            return np.where(end < 0, moved, np.where(near, 0.0, np.maximum(moved, 0.7 * end)))
+
+        return beyond(self.low, self.high, middle), -beyond(-self.high, -self.low, -middle)

@@ -18,7 +18,7 @@ from gp.formulas.criterion import MOST_NATS, Criterion, T
 from gp.formulas.expression import Expression
 from gp.formulas.fitter import Fitter
 from gp.formulas.polishing import Polished, Polisher
-from gp.formulas.powers import PowerSearch
+from gp.formulas.powers import MOST_INPUTS
 from gp.formulas.sample import Sample
 from gp.formulas.steps import room_for, weighted_functions
 from gp.formulas.sums import SumSteps
@@ -112,9 +112,6 @@ class Search:
         repeats = 1 + np.round(np.clip(relevance - 3, 0, 1) * len(relevance) / 10).astype(int)
         inputs = np.arange(len(relevance), dtype=np.uint16) + np.uint16(language.first_argument)
         functions = weighted_functions(language, _WEIGHTS)
-        powers = None
-        if settings.fit_constants and (sample.low > 0).any() and T("B", 1):
-            powers = PowerSearch(language, sample, np.argsort(-relevance, kind="stable").tolist())
         return SumSteps(
             Fitter(language, sample, np.float32, room_for(settings.max_size)),
             Criterion.of(sample, sample.evidence(), 1e-6).with_nats(MOST_NATS),
@@ -122,7 +119,7 @@ class Search:
             Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, settings.max_size, settings.max_depth),
             island_size(settings.population_size, settings.n_islands),
             count_threads(settings.n_jobs),
-            powers,
+            sorted(np.argsort(-relevance, kind="stable")[:MOST_INPUTS].tolist()),
             self.polisher,
             [self._units.to_search(formula) for formula in self._starters],
             settings.fit_constants,

@@ -62,7 +62,8 @@ def _plan(
     batch: int,
 ) -> tuple[list[tuple[int, int, float]], float]:
     """Make up to `batch` of the best moves in `tree`. Return them, and the nats that they save."""
-    scale = np.sqrt(np.diag(fit.curvature)) + 1e-150
+    scale = np.sqrt(np.diag(fit.curvature))
+    scale[scale == 0] = 1
     scaled = fit.curvature / np.outer(scale, scale)
     if not (len(scale) and np.isfinite(scaled).all()):
         return [], 0.0

@@ -44,9 +44,9 @@ class Steps:
     edit_weights = (1.0, 1.0, 1.0, 1.0, 1.0)
     """Of classic variation, wrapping, adding a term, replacing and pruning."""
     go_on = 0.5
+    pinned = 0.0
     shapes = 8
     greed = (0.5, 4, 4)
-    chunk = 128
 
     def toolbox(self) -> Toolbox:
         toolbox = Toolbox()
@@ -70,13 +70,13 @@ class Steps:
             drafts = new_tree(room, width), new_tree(room, width)
             with self.fitter.workspace() as space:
                 editor = Editor(
-                    bench, space.machine, self.codes, rates, log_means, *drafts, self.go_on, T("BPINNED", 0.4)
+                    bench, space.machine, self.codes, rates, log_means, *drafts, self.go_on, self.pinned
                 )
                 edit_all(editor, seed, start, parents.forest, children)
             return children
 
         return Population(
-            parents.language, in_chunks(fill, len(parents), 4 * self.chunk, self.threads)
+            parents.language, in_chunks(fill, len(parents), self._chunk, self.threads)
         )
 
     def score(self, trees: Population, effort: Effort, clock: Clock) -> Scores:
@@ -84,6 +84,7 @@ class Steps:
         codes, values, starts = trees.forest
         width, room = values.shape[1], self.fitter.room
         loss, reach = np.full(len(trees), np.inf), np.zeros(len(trees))
+        glimpsed = np.zeros((len(trees), len(effort.glimpses)))
 
         def fill(start: int, stop: int) -> Forest:
             if start and clock.expired:
@@ -92,12 +93,19 @@ class Steps:
             bench = new_bench(self.grammar, self.variation, width, room)
             scratch = np.empty(MAX_TERMS, TERM), np.zeros((room, width), bool)
             part = Forest(codes, values, starts[start : stop + 1])
-            scores = Scores(scored, loss[start:stop], reach[start:stop])
+            scores = Scores(scored, loss[start:stop], reach[start:stop], glimpsed[start:stop])
             with self.fitter.workspace() as space:
                 score(space, bench, self.codes, effort, *scratch, part, scores)
             return scored
 
-        return Scores(in_chunks(fill, len(trees), self.chunk, self.threads), loss, reach)
+        return Scores(in_chunks(fill, len(trees), self._chunk, self.threads), loss, reach, glimpsed)
+
+    @cached_property
+    def _chunk(self) -> int:
+        """Trees for one call of a kernel, between which Ctrl-C and the clock get in."""
+        if self.fitter.calls_python:
+            return 16
+        return 1024 if self.threads == 1 else max(32, min(self.count, 1024) // (2 * self.threads))
 
     @cached_property
     def codes(self) -> Arithmetic:

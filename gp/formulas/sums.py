@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from deap.base import Toolbox
@@ -13,13 +13,14 @@ from evosearch.members import Scored
 from evosearch.state import Turn
 from gp.engines import CompiledEngine, DeapEngine
 from gp.formulas import grid
-from gp.formulas.criterion import T, formula_nats, wildness_nats
+from gp.formulas.criterion import PER_CONSTANT, PER_NODE, T, input_nats, node_nats, wildness_nats
 from gp.formulas.expression import Expression, from_tree, number, to_population, tree_at, variable
-from gp.formulas.kernels.scoring import Effort
 from gp.formulas.polishing import Polisher
-from gp.formulas.powers import PowerSearch
+from gp.formulas.powers import PowerSearch, balanced
+from gp.formulas.symmetries import reduced_view
+from gp.formulas.views import View
+from gp.formulas.race import Race
 from gp.formulas.steps import Steps, sum_over_nodes
-from gp.language import CONSTANT
 from gp.operators import Tree
 from gp.population import Population
 
@@ -31,7 +32,7 @@ _UNSAFE = T("UNSAFE", 1.5)
 class SumSteps(Steps):
     """Between generations, `turn.memory` holds `least_loss` by size and what is known of exactness."""
 
-    powers: PowerSearch | None
+    likeliest: list[int]
     polisher: Polisher
     starters: Sequence[Expression]
     fit_constants: bool
@@ -62,62 +63,78 @@ class SumSteps(Steps):
         else:
             children = self.edit(parents, turn.rng)
         rounds = self._rounds_among_powers(turn)
-        if self.powers and rounds:
-            noise = math.sqrt(turn.memory["least_loss"][-1])
-            return (
-                self._within_limits(self.powers.propose(rounds, noise, self.threads, turn))
-                + children
-            )
-        return children
+        return self._proposals(rounds, turn) + children if rounds else children
+
+    def _proposals(self, rounds: int, turn: Turn) -> Population:
+        language, memory = self.fitter.language, turn.memory
+        sample = balanced(self.fitter.sample.head(1024), math.sqrt(memory["least_loss"][-1]))
+        closest = from_tree(Tree(memory["closest_codes"], memory["closest_values"]), language)
+        rival = max(sample.loss_of(closest.evaluate(sample.inputs.__getitem__)), self.criterion.floor)
+        view = View.plain(self.likeliest)
+        if sample.loss.spec == "squared_error" and turn.generation > 1:
+            if turn.rng.random() < T("VIEW", 0.7):
+                view = reduced_view(closest, sample, turn.rng) or view
+            if turn.rng.random() < T("POWER", 0.5):
+                view = view.with_power(sample, turn.rng)
+        functions = [language.pset.context[n.name] for n in language.nodes[1 : language.first_argument]]
+        search = PowerSearch(functions, sample, view)
+        return self._within_limits(search.propose(rounds, rival, self.threads, turn))
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
         least = turn.memory.get("least_loss", np.full(self.fitter.room, np.inf))
         steps = T("ASTEPS", 3) * self.fit_constants
         promising = np.maximum(least, self.criterion.floor) * T("AMARGIN", 1.1)
-        effort = Effort(promising, steps, T("AGAIN", 0.003), True, self._baseline)
-        forest, loss, reach = self.score(trees, effort, turn.clock)
+        effort = self._race.effort(turn.memory)._replace(promising=promising, steps=steps)
+        forest, loss, reach, _ = self.score(trees, effort, turn.clock)
         scored = Population(trees.language, forest)
         unsafe = np.isinf(reach) | ~(loss < promising[scored.sizes])
         handicapped = np.where(unsafe, _UNSAFE * loss, loss)
         fitness = self.criterion.penalised(handicapped, self._nats(scored, reach))
         best = grid.best_up_to_size(scored.sizes, handicapped, len(least) - 1)
         turn.memory["least_loss"] = np.minimum(least, best)
-        turn.statistics["size"] = scored.sizes.mean()
+        if loss.min() <= turn.memory.get("closest_loss", np.inf):
+            turn.memory["closest_loss"] = np.array(loss.min())
+            turn.memory["closest_codes"], turn.memory["closest_values"] = tree_at(scored, loss.argmin())
+        turn.statistics["size"] = trees.sizes.mean()
         self._watch_for_exact(scored, np.where(loss <= self.criterion.floor, fitness, np.inf), turn)
         return Scored(scored, fitness)
+
+    def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
+        survivors = super().survive(old, children, turn)
+        if T("RACE", 1) and turn.generation % T("BAREVERY", 8) == 2:
+            turn.memory |= self._race.standards(survivors.members, partial(self.score, clock=turn.clock))
+        return survivors
 
     def finalists(
         self, population: Population, memories: Sequence[dict[str, np.ndarray]]
     ) -> list[Expression]:
         """The formulas worth finishing, the most promising first."""
-        effort = Effort(np.full(self.fitter.room, np.inf), 0, 0.0, True, self._baseline)
-        forest, loss, reach = self.score(population, effort, Clock())
+        forest, loss, reach, _ = self.score(population, self._race.effort({}), Clock())
         trees = Population(population.language, forest)
         safe_loss = np.where(np.isinf(reach), np.inf, np.maximum(loss, self.criterion.floor))
         everyone = Scored(trees, self.criterion.penalised(loss, self._nats(trees, reach)))
         safe = Scored(trees, np.where(np.isinf(reach), np.inf, everyone.fitness))
         front = grid.front(Scored(trees, safe_loss))
+        # Entries that hardly differ from the last would only crowd the front.
+        steps = np.floor(np.log(safe_loss[front] + 1e-300) / T("THIN", 0.02))
+        front = front[np.diff(steps, prepend=np.inf) != 0]
         order = [*safe.ranking()[:1], *everyone.ranking()[:2], *front[safe.take(front).ranking()]]
         exact = [Tree(m["exact_codes"], m["exact_values"]) for m in memories if "exact_codes" in m]
         chosen = exact + [tree_at(trees, index) for index in order]
         return list(dict.fromkeys(from_tree(tree, trees.language) for tree in chosen))
 
     def _nats(self, trees: Population, reach: np.ndarray) -> np.ndarray:
-        codes, sample = trees.forest.codes, self.fitter.sample
-        constants = sum_over_nodes(trees.forest, codes == CONSTANT)
-        inputs = sum_over_nodes(trees.forest, codes >= trees.language.first_argument)
-        own = formula_nats(trees.sizes, constants, inputs, len(sample.inputs))
-        return own + wildness_nats(np.where(np.isinf(reach), 0.0, reach), sample)
+        own = sum_over_nodes(trees.forest, self._nats_by_code[trees.forest.codes])
+        return own + wildness_nats(np.where(np.isinf(reach), 0.0, reach), self.fitter.sample)
 
     def _rounds_among_powers(self, turn: Turn) -> int:
         """Power products get more of the work as the fit nears a law, or if nothing else fits."""
-        every = T("EVERY", 8)
-        if turn.generation % every != 1 or "exact_codes" in turn.memory:
+        if not self.fit_constants or turn.generation % 2 == 0 or "exact_codes" in turn.memory:
             return 0
-        run = turn.generation // every + 1
-        unexplained = turn.memory["least_loss"][-1] / self._baseline[1]
-        if unexplained < T("NOISY", 0.02) or not run & (run - 1) or (unexplained > 0.8 and run % 2):
-            return T("ROUNDS", 4) * min(run & -run, T("LUBY", 4))
+        run = turn.generation // 2 + 1
+        unexplained = turn.memory["closest_loss"] / self._baseline[1]
+        if unexplained < T("NOISY", 0.02) or not run & (run - 1) or (unexplained > 0.8 and run % 4 == 3):
+            return T("ROUNDS", 4) * min(run & -run, T("LUBY", 4)) if unexplained < T("NOISY", 0.02) else T("ROUNDS", 4) * 2
         return 0
 
     def _watch_for_exact(self, trees: Population, fitness: np.ndarray, turn: Turn) -> None:
@@ -161,6 +178,18 @@ class SumSteps(Steps):
     @property
     def _deap(self) -> DeapEngine:
         return DeapEngine(self.fitter.language.pset, self.variation, "ramped", (1, 3))
+
+    @cached_property
+    def _race(self) -> Race:
+        sample, floor = self.fitter.sample, self.criterion.floor
+        return Race(len(sample), self.fitter.room, self.shapes, self._baseline[0], floor)
+
+    @cached_property
+    def _nats_by_code(self) -> np.ndarray:
+        per_input = input_nats(len(self.fitter.sample.inputs))
+        nodes = self.fitter.language.nodes[1:]
+        own = (node_nats(node.name) if node.arity else per_input for node in nodes)
+        return np.array([PER_NODE + PER_CONSTANT, *own])
 
     @cached_property
     def _baseline(self) -> tuple[float, float]:

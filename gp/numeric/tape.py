@@ -95,34 +95,35 @@ def assemble(
     Without `reuse`, instruction `i` keeps its result in register `i`, as derivatives need.
     Returns the end of the tape, and the place and scale of the result.
     """
-    places, scales, top, live = machine.operands[0], machine.operands[1], 0, 0
+    places, scales, live = machine.operands[0], machine.operands[1], 0
+    top, one, two = np.uint64(0), np.uint64(1), np.uint64(2)  # Unsigned indices need no wrapping.
     for node in range(last - 1, first - 1, -1):
-        code = tree.codes[node]
+        code = tree.codes[np.uint64(node)]
         arity, op, scale = machine.arity[code], machine.meaning[code], UNSCALED
         a, a_scale, b, b_scale = ONES, UNSCALED, ONES, UNSCALED
-        if code == CONSTANT and tree.values.shape[1] > RELAXED and tree.values[node, RELAXED]:
+        if tree.values.shape[1] > RELAXED and code == CONSTANT and tree.values[node, RELAXED]:
             op, scale, a_scale = POWERS, node, node
         elif arity == 0:
             places[top], scales[top] = op, node if code == CONSTANT else UNSCALED
-            top += 1
+            top += one
             continue
         else:
-            a, a_scale = places[top - 1], scales[top - 1]
+            a, a_scale = places[top - one], scales[top - one]
             if arity == 2:
-                b, b_scale = places[top - 2], scales[top - 2]
-            top -= arity
+                b, b_scale = places[top - two], scales[top - two]
+            top -= np.uint64(arity)
         if op == MUL and a == ONES and b_scale == UNSCALED:
             places[top], scales[top] = b, a_scale
         elif op == MUL and b == ONES and a_scale == UNSCALED:
             places[top], scales[top] = a, b_scale
         else:
-            live += 1 - (ONES < a < machine.table) - (ONES < b < machine.table)
-            step = machine.tape[at]
+            live += 1 - ((a > ONES) & (a < machine.table)) - ((b > ONES) & (b < machine.table))
+            step = machine.tape[np.uint64(at)]
             step["op"], step["out"] = op, FIRST_REGISTER + BLOCK * (live - 1 if reuse else at)
             step["a"], step["a_scale"], step["b"], step["b_scale"] = a, a_scale, b, b_scale
             places[top], scales[top] = step["out"], scale
             at += 1
-        top += 1
+        top += one
     return at, np.int64(places[0]), np.int64(scales[0])
 
 

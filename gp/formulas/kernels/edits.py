@@ -66,7 +66,7 @@ class _Values(NamedTuple):
     example: float
 
 
-@lean_step
+@lean_step(fastmath={"reassoc"})
 def _probe(editor: Editor, tree: Tree, node: int) -> _Values:
     machine, none = editor.machine, np.int64(0)
     last = subtree_end(machine.arity, tree.codes, node)
@@ -74,9 +74,10 @@ def _probe(editor: Editor, tree: Tree, node: int) -> _Values:
     run(machine, tree.values, none, end, none, np.int64(STEP))
     outputs, scale = machine.memory[place : place + STEP], scale_of(tree.values, scale_node)
     mean, squares = 0.0, 0.0
-    for output in outputs:
-        mean += output / STEP
-        squares += np.float64(output) ** 2 / STEP
+    for row in range(STEP):
+        output = np.float64(outputs[np.uint64(row)])
+        mean += output * (1 / STEP)
+        squares += output * output * (1 / STEP)
     spread = math.sqrt(max(squares - mean * mean, 1e-6 * squares)) if squares > 0 else 1.0
     return _Values(
         mean * scale, spread * abs(scale), outputs[below(editor.bench.stream, STEP)] * scale
@@ -228,14 +229,15 @@ def _draw_function(editor: Editor, tree: Tree, node: int) -> int:
 
 
 @lean_step
-def _wrap(editor: Editor, mate: Tree, size: int, node: int, child: Tree) -> tuple[int, int, bool]:
-    """Wrap a subtree of the draft into `child`.
+def _wrap(editor: Editor, mate: Tree, size: int, node: int, code: int, child: Tree) -> tuple[int, int, bool]:
+    """Wrap a subtree of the draft into `child`, with the primitive `code`, or if that is -1 with any.
 
     Return the child's size, a node to go on at, and whether the edit is pointless unless it does.
     """
     bench, piece, codes = editor.bench, editor.piece, editor.codes
     tree = Tree(editor.draft.codes[:size], editor.draft.values[:size])
-    code, old, new_part = _draw_function(editor, tree, node), _probe(editor, tree, node), 0
+    code = _draw_function(editor, tree, node) if code < 0 else code
+    old, new_part = _probe(editor, tree, node), 0
     if bench.grammar.arity[code] == 1:
         _wrap_unary(editor, tree, node, code, old)
     else:
@@ -248,11 +250,11 @@ def _wrap(editor: Editor, mate: Tree, size: int, node: int, child: Tree) -> tupl
 
 
 @lean_step
-def _keep_scale(editor: Editor, child: Tree, node: int, old: _Values) -> None:
+def _keep_scale(editor: Editor, parent: Tree, child: Tree, node: int) -> None:
     """If the changed subtree has a coefficient, set it so that what lies above is little changed."""
     coefficient = _coefficient_of(editor, child, node)
     if coefficient >= 0:
-        new = _probe(editor, child, node)
+        old, new = _probe(editor, parent, node), _probe(editor, child, node)
         factor = math.hypot(old.spread, old.mean) / math.hypot(new.spread, new.mean)
         if 0 < factor < np.inf:
             child.values[coefficient, 0] *= math.copysign(factor, old.mean * new.mean)
@@ -282,15 +284,18 @@ def _first_move(editor: Editor, kind: int, parent: Tree, mate: Tree, node: int, 
 def _edit(editor: Editor, kind: int, parent: Tree, mate: Tree, child: Tree) -> int:
     stream = editor.bench.stream
     start = np.int64(0) if kind == NEW_TERM else below(stream, len(parent.codes))
-    old = _probe(editor, parent, start)
+    code = np.int64(-1)
+    if kind == NEW_TERM and parent.values.shape[1] > RELAXED:  # Relaxed leaves have coefficients.
+        kind, code = WRAP, editor.codes.add
     size = _first_move(editor, kind, parent, mate, start, child)
     node = np.int64(3) if kind == NEW_TERM else start
     must = kind == WRAP
     while size and kind != PRUNE and (must or uniform(stream) < editor.go_on):
         copy_nodes(child, np.int64(0), size, editor.draft, np.int64(0))
-        size, node, must = _wrap(editor, mate, size, node, child)
+        size, node, must = _wrap(editor, mate, size, node, code, child)
+        code = -1
     if size and kind != NEW_TERM:
-        _keep_scale(editor, child, start, old)
+        _keep_scale(editor, parent, child, start)
     return size
 
 
@@ -312,7 +317,7 @@ def _pin_exponents(editor: Editor, parent: Tree, child: Tree) -> int:
                 values[column] = grain * math.floor(stretched / grain + 0.5)
         elif values[RELAXED] == PINNED and uniform(stream) < 0.5 * (1 - share):
             changed = True
-            if below(stream, 3):
+            if editor.pinned < 1 and below(stream, 3):
                 values[RELAXED] = FREE
             else:
                 _shift_exponent(editor, child, node)

@@ -20,7 +20,7 @@ MAX_TERMS = 24
 class Layout(NamedTuple):
     """Places in the machine's memory.
 
-    The columns are `target`, `root_weights` and `terms`. The rest are one block long: a
+    The columns are `target` and `root_weights`. The rest are one block long: a
     register's adjoint lies `to_adjoint` after it, and `jacobian` has a row for each parameter and
     then one for the residual.
     """
@@ -32,7 +32,6 @@ class Layout(NamedTuple):
     jacobian: int
     target: int
     root_weights: int
-    terms: int
 
 
 class Workspace(NamedTuple):

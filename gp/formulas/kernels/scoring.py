@@ -9,9 +9,17 @@ from evosearch.jit import kernel
 from gp.formulas.kernels.constants import fit_constants
 from gp.formulas.kernels.least_squares import Workspace
 from gp.formulas.kernels.reach import reach
-from gp.formulas.kernels.sums import Arithmetic, fit_sum, size_of_sum, split_terms, write_sum
+from gp.formulas.kernels.sums import (
+    Arithmetic,
+    assemble_terms,
+    fit_sum,
+    restart_sum,
+    size_of_sum,
+    split_terms,
+    write_sum,
+)
 from gp.language import CONSTANT
-from gp.operators import Bench, Tree, copy_tree, depth_of, lean_step
+from gp.operators import Bench, Tree, copy_tree, depth_of, lean_step, put_node
 from gp.population import Forest
 
 
@@ -19,26 +27,33 @@ class Effort(NamedTuple):
     """How much work a tree gets.
 
     Attributes:
+        glimpses: Numbers of rows, rising, on which a sum is tried before it is tried on all.
+        bars: For each glimpse and size, the loss over which a sum is dropped there.
+        known: For each size, the losses of some sums on the first glimpse. Their twins are dropped.
         promising: For each size, the loss under which a tree's inner constants are fitted.
         steps: Most steps of that fit.
         least_gain: The share of the loss that a step must remove to be worth another.
         as_sums: Whether trees are sums of terms, and not trees of relaxed constants.
-        baseline: The best constant prediction, and its loss.
+        constant: The best constant prediction.
     """
 
+    glimpses: NDArray[np.int64]
+    bars: NDArray[np.float64]
+    known: NDArray[np.float64]
     promising: NDArray[np.float64]
     steps: int
     least_gain: float
     as_sums: bool
-    baseline: tuple[float, float]
+    constant: float
 
 
 class Scores(NamedTuple):
-    """The trees as scored, each one's loss, and the width of its range."""
+    """The trees as scored; and each one's loss, the width of its range, and its loss by glimpse."""
 
     trees: Forest
     loss: NDArray[np.float64]
     reach: NDArray[np.float64]
+    glimpsed: NDArray[np.float64]
 
 
 @lean_step
@@ -47,6 +62,30 @@ def _count_constants(tree: Tree) -> int:
     for code in tree.codes:
         count += code == CONSTANT
     return count
+
+
+@lean_step
+def _is_among(loss: float, known: NDArray[np.float64]) -> bool:
+    found = False
+    for other in known:
+        found |= abs(loss - other) < 1e-6 * other
+    return found
+
+
+@lean_step
+def _race(
+    space: Workspace, effort: Effort, tree: Tree, terms: NDArray[Any], glimpsed: NDArray[np.float64]
+) -> float:
+    """Fit a sum to more and more rows. Return its loss, or infinity once it falls behind."""
+    end, size = assemble_terms(space, tree, terms), size_of_sum(terms)
+    restart_sum(space, tree, end, terms, effort.glimpses[0], effort.constant)
+    for stage, n_rows in enumerate(effort.glimpses):
+        glimpsed[stage] = fit_sum(space, tree, end, terms, n_rows)
+        if not glimpsed[stage] < effort.bars[stage, size]:
+            return np.inf
+        if stage == 0 and _is_among(glimpsed[0], effort.known[size]):
+            return np.inf
+    return fit_sum(space, tree, end, terms, space.n_rows)
 
 
 @kernel(_nrt=False)
@@ -60,19 +99,21 @@ def score(
     trees: Forest,
     scores: Scores,
 ) -> None:
-    """Score `trees` into `scores`. A tree that is undefined or passes a limit has infinite loss."""
-    limits, scored = bench.variation, scores.trees
+    """Score `trees` into `scores`. One that is dropped, undefined or too large has infinite loss."""
+    limits, scored, none = bench.variation, scores.trees, np.int64(0)
     for index in range(len(trees.starts) - 1):
         nodes, at = slice(trees.starts[index], trees.starts[index + 1]), scored.starts[index]
-        tree, room = (
-            Tree(trees.codes[nodes], trees.values[nodes]),
-            Tree(scored.codes[at:], scored.values[at:]),
-        )
+        tree = Tree(trees.codes[nodes], trees.values[nodes])
+        room = Tree(scored.codes[at:], scored.values[at:])
         n_terms = split_terms(bench.grammar.arity, codes, tree, terms) if effort.as_sums else 0
         solved = n_terms > 0 and size_of_sum(terms[:n_terms]) <= limits.max_size
-        loss = np.inf
+        # With no room for coefficients, a single term stands as it is.
+        stands = not effort.as_sums or 0 < n_terms <= 2 or limits.max_size < 12
+        loss = _race(space, effort, tree, terms[:n_terms], scores.glimpsed[index]) if solved else np.inf
+        if loss == np.inf and (solved or not stands):
+            scored.starts[index + 1] = at + put_node(room, none, np.int64(CONSTANT), 0.0)
+            continue
         if solved:
-            loss = fit_sum(space, tree, terms[:n_terms], effort.baseline)
             size = write_sum(codes, tree, terms[:n_terms], room)
             solved = (
                 size <= limits.max_depth or depth_of(bench, room.codes[:size]) <= limits.max_depth
@@ -81,10 +122,8 @@ def score(
             loss, size = np.inf, copy_tree(tree, room)
         tree = Tree(room.codes[:size], room.values[:size])
         if solved:
-            worth_fitting = loss < effort.promising[size] and _count_constants(tree) > n_terms
-        else:  # With no room for coefficients, a single term stands as it is.
-            worth_fitting = not effort.as_sums or 0 < n_terms <= 2 or limits.max_size < 12
-        if worth_fitting and (effort.steps or not solved):
+            stands = effort.steps > 0 and loss < effort.promising[size]
+        if stands and (not solved or _count_constants(tree) > n_terms):
             loss, _ = fit_constants(space, tree, frozen, effort.steps, effort.least_gain)
         scored.starts[index + 1], scores.loss[index] = at + size, loss
         if effort.as_sums and loss < effort.promising[size]:

@@ -19,8 +19,8 @@ from gp.numeric.tape import BLOCK, ONES, add_scaled, assemble, in_block, run, sc
 from gp.operators import Tree, copy_nodes, lean_step, put_node, subtree_end
 
 TERM = np.dtype(
-    [(name, np.int64) for name in ("first", "last", "place", "scale")]
-    + [(name, np.float64) for name in ("coefficient", "mean")]
+    [(name, np.int64) for name in ("first", "last", "place")]
+    + [(name, np.float64) for name in ("scale", "coefficient", "mean")]
 )
 """A term's nodes, its operand, and its numbers. Term 0 is the intercept."""
 
@@ -34,12 +34,8 @@ class Arithmetic(NamedTuple):
     div: int
 
 
-@over_rows(sums=1)
-def _keep(output: Any, root_weight: Any, scale: Any) -> Any:
-    return output * scale, output * scale * root_weight * root_weight
-
-
-_centred = over_rows(lambda term, seed, mean: (term - mean) * seed)
+_weighted_sum = over_rows(lambda term, root_weight: term * root_weight * root_weight, sums=1)
+_centred = over_rows(lambda term, seed, scale, mean: (term * scale - mean) * seed)
 
 
 @lean_step
@@ -93,73 +89,86 @@ def write_sum(codes: Arithmetic, tree: Tree, terms: NDArray[Any], out: Tree) -> 
 
 
 @lean_step
-def _evaluate_terms(space: Workspace, tree: Tree, terms: NDArray[Any]) -> bool:
-    """Store each term's column and its mean. Return whether all are finite."""
-    machine, layout, end = space.machine, space.layout, np.int64(0)
+def assemble_terms(space: Workspace, tree: Tree, terms: NDArray[Any]) -> int:
+    """Put the terms on the tape, and return its end."""
+    end = np.int64(0)
     for term in terms[1:]:
-        end, term["place"], term["scale"] = assemble(
-            machine, tree, term["first"], term["last"], end, np.bool_(False)
+        end, term["place"], node = assemble(
+            space.machine, tree, term["first"], term["last"], end, np.bool_(False)
         )
-        term["mean"] = 0.0
-    for start in range(0, space.n_rows, BLOCK):
-        count = min(BLOCK, space.n_rows - start)
-        run(machine, tree.values, np.int64(0), end, start, count)
-        for index in range(1, len(terms)):
-            term, column = terms[index], layout.terms + index * machine.stride + start
-            output = in_block(machine.table, term["place"], start)
-            weights, scale = layout.root_weights + start, scale_of(tree.values, term["scale"])
-            term["mean"] += _keep(machine.memory, count, column, output, weights, scale)
-            if not np.isfinite(term["mean"]):
-                return False
-    return True
+        term["scale"] = scale_of(tree.values, node)
+    return end
 
 
 @lean_step
-def _sweep_terms(space: Workspace, terms: NDArray[Any], n_parameters: int) -> float:
-    """The sum's loss and, if there are parameters, the normal equations of its coefficients."""
-    memory, layout, loss = space.machine.memory, space.layout, 0.0
-    total = layout.prediction
-    for start in range(0, space.n_rows, BLOCK):
-        count = min(BLOCK, space.n_rows - start)
+def _sweep_terms(
+    space: Workspace, tree: Tree, end: int, terms: NDArray[Any], n_rows: int, solving: bool
+) -> float:
+    """The sum's loss on the first rows and, if `solving`, its coefficients' normal equations."""
+    machine, layout, loss = space.machine, space.layout, 0.0
+    memory, total, n_parameters = machine.memory, layout.prediction, len(terms) * solving
+    for start in range(0, n_rows, BLOCK):
+        count = min(BLOCK, n_rows - start)
+        run(machine, tree.values, np.int64(0), end, start, count)
         scaled(memory, count, total, ONES, terms[0]["coefficient"])
-        for index in range(1, len(terms)):
-            if terms[index]["coefficient"]:
-                column = layout.terms + index * space.machine.stride + start
-                add_scaled(memory, count, total, total, column, terms[index]["coefficient"])
+        for term in terms[1:]:
+            if term["coefficient"]:
+                output = in_block(machine.table, term["place"], start)
+                add_scaled(memory, count, total, total, output, term["coefficient"] * term["scale"])
         loss += weigh_block(space, total, 1.0, n_parameters, start, count)
-        if n_parameters:
-            scaled(memory, count, layout.jacobian, layout.seed, 1.0)
-            for index in range(1, len(terms)):
-                column = layout.terms + index * space.machine.stride + start
-                row = layout.jacobian + index * BLOCK
-                _centred(memory, count, row, column, layout.seed, terms[index]["mean"])
-            add_products(space, n_parameters, start, count)
+        if not solving:
+            continue
+        scaled(memory, count, layout.jacobian, layout.seed, 1.0)
+        if start == 0:
+            weight = _weighted_sum(memory, count, ONES, layout.root_weights)
+        for index in range(1, len(terms)):
+            term, row = terms[index], layout.jacobian + index * BLOCK
+            output = in_block(machine.table, term["place"], start)
+            if start == 0:  # Centred roughly, the equations stay well conditioned.
+                first_sum = _weighted_sum(memory, count, output, layout.root_weights)
+                term["mean"] = term["scale"] * first_sum / weight
+            _centred(memory, count, row, output, layout.seed, term["scale"], term["mean"])
+        add_products(space, n_parameters, start, count)
     return loss
 
 
 @lean_step
-def fit_sum(
-    space: Workspace, tree: Tree, terms: NDArray[Any], baseline: tuple[float, float]
-) -> float:
-    """Solve for the coefficients and return the loss. `baseline` is the best constant and its loss."""
-    if not _evaluate_terms(space, tree, terms):
-        return np.inf
-    # One step solves least squares from anywhere. Other losses gain from their parent's start.
-    if space.loss == SQUARED or not _sweep_terms(space, terms, np.int64(0)) < baseline[1]:
-        for term in terms:
-            term["coefficient"] = 0.0
-        terms[0]["coefficient"] = baseline[0]
-    for index in range(len(terms)):
-        space.system.ridge[index] = 0.0
+def restart_sum(
+    space: Workspace, tree: Tree, end: int, terms: NDArray[Any], n_rows: int, constant: float
+) -> None:
+    """Set the sum to `constant`, unless its own coefficients are a better place to start."""
+    # One step solves least squares from anywhere.
+    if space.loss != SQUARED:
+        own = _sweep_terms(space, tree, end, terms, n_rows, np.bool_(False))
+        if own < weigh_block(space, np.int64(ONES), constant, np.int64(0), np.int64(0), n_rows):
+            return
+    for term in terms:
+        term["coefficient"] = 0.0
+    terms[0]["coefficient"] = constant
+
+
+@lean_step
+def fit_sum(space: Workspace, tree: Tree, end: int, terms: NDArray[Any], n_rows: int) -> float:
+    """Solve for the coefficients on the first rows, and return those rows' part of the loss."""
+    system, count = space.system, len(terms)
     terms[0]["mean"] = 0.0
     for _ in range(3):
-        before = _sweep_terms(space, terms, len(terms))
-        solve(space.system, len(terms), 1e-5)
-        for index in range(len(terms)):
-            terms[index]["coefficient"] += space.system.step[index]
-            terms[0]["coefficient"] -= space.system.step[index] * terms[index]["mean"]
-        loss = _sweep_terms(space, terms, np.int64(0))
-        # A fit near to exact takes another step, to mend the rounding of the first.
-        if not loss < before * (1e-5 if space.loss == SQUARED else 0.97):
+        before = _sweep_terms(space, tree, end, terms, n_rows, np.bool_(True))
+        trace = before
+        for index in range(count):
+            system.ridge[index] = 0.0
+            trace += system.normal[index, index]
+        if not trace < np.inf:
+            return np.inf
+        solve(system, count, 1e-5)
+        loss = before
+        for index in range(count):
+            terms[index]["coefficient"] += system.step[index]
+            terms[0]["coefficient"] -= system.step[index] * terms[index]["mean"]
+            loss -= system.step[index] * system.normal[count, index]
+        # The equations give the new squared error too, but after a great fall it is mostly rounding.
+        if loss > before * (1e-3 if space.loss == SQUARED else 0.97):
             break
+    if space.loss != SQUARED or not loss > before * 1e-3:
+        loss = _sweep_terms(space, tree, end, terms, n_rows, np.bool_(False))
     return loss if loss < np.inf else np.inf

@@ -1,0 +1,55 @@
+"""Trying each child on a few rows first, so that only those with a chance are scored on all."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gp.formulas.criterion import T
+from gp.formulas.kernels.scoring import Effort, Scores
+from gp.formulas.sample import Floats
+from gp.numeric.loops import STEP
+from gp.population import Population
+
+_FIRST_GLIMPSE, _SECOND_GLIMPSE = T("GL", 128), T("GL2", 768)
+_LEAST_GAIN = T("AGAIN", 0.003)
+
+
+@dataclass
+class Race:
+    """For `n_rows` rows, and a grid with `shapes` cells for each size below `room`."""
+
+    n_rows: int
+    room: int
+    shapes: int
+    constant: float
+    floor: float
+
+    def effort(self, standards: Mapping[str, Floats]) -> Effort:
+        """Hold trees to `standards`, if there are any yet, and leave inner constants alone."""
+        bars = standards.get("bars", np.full((len(self._glimpses), self.room), np.inf))
+        known = standards.get("known", np.zeros((self.room, 0)))
+        promising = np.full(self.room, np.inf)
+        return Effort(self._glimpses, bars, known, promising, 0, _LEAST_GAIN, True, self.constant)
+
+    def standards(
+        self, survivors: Population, score: Callable[[Population, Effort], Scores]
+    ) -> dict[str, Floats]:
+        """On the same few rows, a child must beat some survivor of its size, and equal none."""
+        glimpses_only = self.effort({})
+        glimpses_only.bars[-1] = 0
+        order = np.argsort(survivors.sizes, kind="stable")
+        sizes, glimpsed = survivors.sizes[order], score(survivors, glimpses_only).glimpsed[order]
+        cells = np.zeros((len(self._glimpses), self.room, self.shapes))
+        cells[:, sizes, np.arange(len(sizes)) - np.searchsorted(sizes, sizes)] = glimpsed.T
+        floor = self.floor * self._glimpses[:, None] / self.n_rows
+        crowded = (cells > 0).sum(axis=2) > self.shapes // 2
+        bars = np.where(crowded, T("SLACK", 1.0) * np.maximum(cells.max(axis=2), floor), np.inf)
+        return {"bars": bars, "known": cells[0].copy() * T("TWINS", 1)}
+
+    @cached_property
+    def _glimpses(self) -> NDArray[np.int64]:
+        first = min(_FIRST_GLIMPSE, STEP * -(-self.n_rows // (3 * STEP)))
+        return np.array([first, *[_SECOND_GLIMPSE] * (2 * _SECOND_GLIMPSE < self.n_rows)], np.int64)
