@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import distributed
@@ -154,7 +154,8 @@ def _run_leg(parcel: bytes, name: str, deadline: float) -> tuple[bytes, float]:
     """The worker's side: return the outcome, and the seconds spent compiling."""
     worker = distributed.get_worker()
     compiled = compile_seconds()
-    evolution, clock = worker.plugins[name].prepare(deadline, dask_time() + worker.scheduler_delay)
+    resident = cast(_Resident, worker.plugins[name])
+    evolution, clock = resident.prepare(deadline, dask_time() + worker.scheduler_delay)
     outcome = evolution.run(_loads(parcel, evolution.toolbox), clock)
     return _dumps(outcome, evolution.toolbox), compile_seconds() - compiled
 

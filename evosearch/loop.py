@@ -58,6 +58,7 @@ def evolve(
     - `pack(members)` and `unpack(arrays)`: a population as a dict of arrays, and back. Checkpoints
       need them unless the population is an array.
     - `rescore(members)`: fitness alone. A checkpoint that was scored otherwise is refused.
+    - `describe(value)`: the best fitness in words, for the progress bar.
 
     Args:
         toolbox: The steps.
@@ -85,6 +86,7 @@ def evolve(
     evolution = Evolution(toolbox, state.seed, maximize, int(n_islands), int(migration_interval))
     monitor = Monitor(budget, maximize=maximize, callbacks=callbacks, tally=state.tally)
     monitor.state = state
+    monitor.describe = getattr(toolbox, "describe", monitor.describe)
     # Threads meet after every generation, and workers only to migrate.
     stride = 1 if scheduler is None else migration_interval
     saver = None if checkpoint is None else Checkpoint(checkpoint, evolution, fingerprint)

@@ -16,6 +16,20 @@ Callback = Callable[[Result], bool | None]
 """Called with the result so far after each generation. Returning True stops the search."""
 
 
+def settled(good_enough: float, generations: int) -> Callback:
+    """Stops a search for a minimum once it is good enough and has not improved for a while."""
+
+    def has_settled(result: Result) -> bool:
+        log = result.logbook
+        return (
+            result.value <= good_enough
+            and len(log) > generations
+            and log[-1 - generations]["best"] == result.value
+        )
+
+    return has_settled
+
+
 @dataclass
 class Tally:
     """What a search has done so far."""
@@ -55,6 +69,7 @@ class Monitor:
         self.tally = tally or Tally()
         self.clock = RunClock(budget.max_time)
         self.state: Any = None
+        self.describe: Callable[[float], str] = "best {:.6g}".format
         self.stopped_by = self._limit_reached() if self.tally.generations else ""
         self._show: Callable[[float | None, str], None] = lambda share, status: None
 
@@ -104,7 +119,7 @@ class Monitor:
                 self.stopped_by = self.stopped_by or "callback"
         shares = self._shares_spent()
         shares.pop("stall", None)
-        status = f"round {tally.generations:,}, best {tally.value:.6g}"
+        status = f"round {tally.generations:,}, {self.describe(tally.value)}"
         self._show(max(shares.values(), default=None), status)
 
     def go_back(self, tally: Tally) -> None:
