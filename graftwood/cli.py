@@ -1,5 +1,7 @@
 """The `graftwood` program: its table of commands, and how it ends when something goes wrong."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -20,11 +22,14 @@ COMMANDS: list[str] = [
     "show",
     "compare",
     "tsp",
+    "circuit",
 ]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 if it worked, 1 on bad input, 2 on bad usage, 130 on Ctrl-C."""
+    if arguments is None:
+        _sweep_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Results keep every character, in any locale.
     try:
@@ -35,6 +40,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise SystemExit(1) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def _sweep_seldom() -> None:
+    """The libraries' objects last to the end, and sweeping them is a fifth of a short command."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _program() -> typer.Typer:

@@ -1,0 +1,10 @@
+from .building import grow_circuit as grow_circuit
+from .circuit import Circuit as Circuit
+from .circuit import Part as Part
+from .language import primitive_set as primitive_set
+from .plots import plot_response as plot_response
+from .result import CircuitResult as CircuitResult
+from .schematic import draw_schematic as draw_schematic
+from .search import evolve_circuit as evolve_circuit
+from .spice import netlist as netlist
+from .task import FilterTask as FilterTask

@@ -1,0 +1,117 @@
+"""The steps of the circuit search, for `evosearch.evolve`.
+
+An island keeps the best few circuits of every size. Small ones that are far from meeting the task
+stay, since good large circuits grow from them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from deap.base import Toolbox
+from numpy.typing import NDArray
+
+from evosearch.members import Scored
+from evosearch.selection import proportional
+from evosearch.state import Turn
+from gp.circuits.edits import edit
+from gp.circuits.language import language
+from gp.circuits.scoring import UNMET, Scorer, count_parts
+from gp.circuits.task import FilterTask
+from gp.engines import CompiledEngine, breeding_toolbox
+from gp.operators import Variation
+from gp.population import Population
+
+_KEPT = 12
+"""A circuit is dropped once this many of its size or smaller are better."""
+_ALIKE = 0.02
+"""Errors this close, as a share, are taken to come from one circuit."""
+_EDITS = ((-1, 0.35), (1, 0.5), (1, 0.25), (2, 0.25))
+"""After breeding, a child has each of these chances in turn to lose or gain so many parts."""
+_CONFIRMED = 2
+"""The most children a generation that get the strict check."""
+_TRAPS = 32
+"""How many of the frequencies that caught circuits out are added to the quick tuning's."""
+
+
+def circuit_toolbox(scorer: Scorer, size: int) -> Toolbox:
+    """The steps for islands that breed `size` children a generation."""
+    limit = 4 * scorer.max_parts
+    variation = Variation(0.15, 0.05, 0.1, 0.02, 0.03, 0.7, 2, max_size=limit, max_depth=limit)
+    engine = CompiledEngine(language(), variation, "ramped", (1, 4))
+    toolbox = breeding_toolbox(engine, size)
+    steps = _Steps(scorer, engine, size, _pitches(scorer.task))
+    for name in ("populate", "select", "vary", "evaluate", "survive", "describe"):
+        toolbox.register(name, getattr(steps, name))
+    return toolbox
+
+
+@dataclass(frozen=True)
+class _Steps:
+    scorer: Scorer
+    engine: CompiledEngine
+    size: int
+    pitches: NDArray[np.float64]
+
+    def populate(self, turn: Turn) -> Population:
+        turn.memory.update(record=np.array(UNMET), traps=np.empty(0))
+        trees = self.engine.populate(self.size, turn.rng)
+        return edit(trees, np.ones(self.size, np.int64), self.pitches, turn.rng)
+
+    def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
+        """Favour the best of each size, and the larger sizes, which have more ways to change."""
+        turn.memory["record"] = np.array(min(scored.fitness.min(), UNMET))
+        parts = count_parts(scored.members)
+        order = np.lexsort((parts, np.maximum(scored.fitness, UNMET)))
+        merit = (parts[order] + 1.0) / (_ranks(parts[order]) + 2)
+        return order[proportional(merit, self.size, turn.rng)]
+
+    def vary(self, parents: Population, turn: Turn) -> Population:
+        children = self.engine.breed(parents, turn.rng)
+        for change, chance in _EDITS:
+            changes = change * (turn.rng.random(self.size) < chance)
+            children = edit(children, changes, self.pitches, turn.rng)
+        return children
+
+    def evaluate(self, trees: Population, turn: Turn) -> Scored:
+        scored = self.scorer.estimate(trees, turn.memory["traps"], turn.clock)
+        parts = count_parts(scored.members)
+        hopeful = np.flatnonzero((scored.fitness == UNMET) & (parts < turn.memory["record"]))
+        if not len(hopeful):
+            return scored
+        children = scored.take(np.delete(np.arange(len(parts)), hopeful))
+        for index in hopeful[np.argsort(parts[hopeful], kind="stable")][:_CONFIRMED]:
+            checked = self.scorer.confirm(scored.members[[index]])
+            children = children.join(checked)
+            if checked.fitness[0] < UNMET:
+                break
+            traps = np.concatenate([self.scorer.traps(checked.members), turn.memory["traps"]])
+            turn.memory["traps"] = traps[:_TRAPS]
+        return children
+
+    def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
+        pool = children.join(old)
+        parts = count_parts(pool.members)
+        with np.errstate(divide="ignore"):
+            grades = np.round(np.log(np.maximum(pool.fitness - UNMET, 0)) / _ALIKE)
+        order = np.lexsort((pool.fitness >= UNMET, parts, grades))
+        grades = grades[order]
+        order = order[np.r_[True, (grades[1:] != grades[:-1]) | (grades[1:] == -math.inf)]]
+        return pool.take(order[_ranks(parts[order]) < _KEPT])
+
+    def describe(self, value: float) -> str:
+        if value < UNMET:
+            return f"met with {value:.0f} parts"
+        return f"not met yet: error {value - UNMET:.3g}"
+
+
+def _pitches(task: FilterTask) -> NDArray[np.float64]:
+    """Where parts may matter: at each edge that faces a gap, and in the middle of inner bands."""
+    edges = np.log(np.array([band[:2] for band in task.bands]) / task.unit_frequency)
+    return np.concatenate([edges.ravel()[1:-1], *[edges[1:-1].mean(axis=1)] * 3])
+
+
+def _ranks(parts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For circuits in order of error, how many earlier ones have no more parts than each."""
+    no_larger = parts[:, None] <= np.arange(parts.max() + 1)
+    return no_larger.cumsum(axis=0)[np.arange(len(parts)), parts] - 1
