@@ -13,6 +13,7 @@ from evosearch import loop
 from evosearch.budget import Budget
 from evosearch.islands import check_count, island_size
 from evosearch.monitor import Callback
+from evosearch.options import check_counts
 from evosearch.progress import progress_bar
 from evosearch.result import Interrupted, Result
 from evosearch.seeds import RandomState
@@ -36,8 +37,8 @@ from gp.operators import Variation
 PRESETS = {"default": memetic, "koza": koza}
 LARGEST_TREE = koza.VARIATION.max_size
 
-_DEFAULT_MOVES = 100_000_000
-_DEFAULT_STALL = 100
+_DEFAULT_MOVES = 60_000_000
+_DEFAULT_STALL = 60
 
 
 def evolve_boolean(
@@ -51,7 +52,7 @@ def evolve_boolean(
     population_size: int | None = None,
     generations: int | None = None,
     max_time: float | None = None,
-    shrink: int = 25,
+    shrink: int | None = None,
     max_size: int | None = None,
     random_state: RandomState = None,
     n_jobs: int | None = None,
@@ -62,8 +63,8 @@ def evolve_boolean(
 ) -> BooleanResult:
     """Evolve a small tree of logic gates that matches a truth table.
 
-    With neither `generations` nor `max_time`, the default search gives up after 100 million
-    moves or 100 generations without progress. Ctrl-C raises `evosearch.Interrupted`, whose
+    With neither `generations` nor `max_time`, the default search gives up after 60 million
+    moves or 60 generations without progress. Ctrl-C raises `evosearch.Interrupted`, whose
     `result` is the best program so far.
 
     Args:
@@ -81,7 +82,8 @@ def evolve_boolean(
         generations: Stop after this many, the first included. Koza's default is 51.
         max_time: Stop after this many seconds.
         shrink: Once a program is right, stop after this many generations without a smaller one.
-        max_size: Most nodes in a tree, up to 100,000. The default search's default is 5,000.
+            By default 3 to 40, by its size, and 15 more with ADFs.
+        max_size: Most nodes in a tree, up to 100,000. The default search's default is 20,000.
         random_state: Fixes the result for any `n_jobs`, unless `max_time` ends the search.
         n_jobs: Threads. `None` is one and -1 is every core.
         n_islands: Populations that evolve side by side and trade their best.
@@ -104,7 +106,8 @@ def evolve_boolean(
     def finish(result: Result) -> BooleanResult:
         return boolean_result(result, table, gates)
 
-    with _watchers(budget, shrink, verbose) as callbacks:
+    settings = gates, arities, preset, engine == "deap", variation, count
+    with _watchers(budget, shrink, bool(arities), verbose) as callbacks:
         try:
             result = loop.evolve(
                 toolbox,
@@ -115,15 +118,7 @@ def evolve_boolean(
                 n_jobs=n_jobs,
                 scheduler=scheduler,
                 checkpoint=checkpoint,
-                fingerprint=(
-                    table.cases,
-                    gates,
-                    arities,
-                    preset,
-                    engine == "deap",
-                    variation,
-                    count,
-                ),
+                fingerprint=(table.cases, settings),
             )
         except Interrupted as interrupt:
             raise Interrupted(finish(interrupt.result)) from None
@@ -139,15 +134,18 @@ def _with_max_size(variation: Variation, max_size: int | None) -> Variation:
     return variation._replace(max_size=int(max_size))
 
 
-def _budget(preset: str, generations: int | None, max_time: float | None, shrink: int) -> Budget:
-    if not shrink >= 0:
-        raise ValueError(f"shrink must be 0 or more generations, not {shrink!r}.")
+def _budget(
+    preset: str, generations: int | None, max_time: float | None, shrink: int | None
+) -> Budget:
+    if shrink is not None:
+        check_counts(0, shrink=shrink)
     if preset == "koza":
         generations = koza.GENERATIONS if generations is None else generations
         return Budget(generations, max_time=max_time, target=SOLVED)
-    target = None if shrink else SOLVED
+    target = SOLVED if shrink == 0 else None
     if generations is None and max_time is None:
-        return Budget(evaluations=_DEFAULT_MOVES, stall=max(_DEFAULT_STALL, shrink), target=target)
+        stall = max(_DEFAULT_STALL, shrink or 0)
+        return Budget(evaluations=_DEFAULT_MOVES, stall=stall, target=target)
     return Budget(generations, max_time=max_time, target=target)
 
 
@@ -182,16 +180,15 @@ def _toolbox(
 
 
 @contextmanager
-def _watchers(budget: Budget, shrink: int, verbose: int) -> Iterator[list[Callback]]:
+def _watchers(
+    budget: Budget, shrink: int | None, has_adfs: bool, verbose: int
+) -> Iterator[list[Callback]]:
     """Callbacks that end the shrinking and show progress; none if neither is wanted."""
 
     def has_settled(result: Result) -> bool:
-        log = result.logbook
-        return (
-            result.value <= SOLVED
-            and len(log) > shrink
-            and log[-1 - shrink]["best"] == result.value
-        )
+        errors, size = errors_and_size(result.value)
+        log, wait = result.logbook, shrink or min(3 + size // 3, 40) + 15 * has_adfs
+        return not errors and len(log) > wait and log[-1 - wait]["best"] == result.value
 
     def report(result: Result) -> None:
         errors, size = errors_and_size(result.value)

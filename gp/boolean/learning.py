@@ -20,12 +20,12 @@ SAMPLE = 256
 NO_ROWS = np.zeros(0, np.intp)
 
 _ROWS_PER_NODE = 8
-_NEW_HARD_ROWS, _MOST_HARD_ROWS = 8, 512
+_NEW_HARD_ROWS, _MOST_HARD_ROWS = 32, 512
 _PENALTY = 8
 _HOT, _WARM, _COLD = 1.4, 1.0, 0.6
 _MOVES_PER_NODE, _MOST_MOVES = 140, 40_000
 _WORDS_PER_MOVE = 16
-_PATIENCE, _MOST_ROUNDS = 3, 24
+_PENALTY_BY_FAILURES, _MOST_ROUNDS = (8, 16, 32, 32), 24
 
 
 class Task(NamedTuple):
@@ -104,10 +104,10 @@ class Learner:
             self._anneal(rows, Schedule(moves, _WARM, _WARM), MAX_PENALTY, max_errors=0)
         fewest, failures = count_rows(self._wrong & rows), 0
         for _ in range(_MOST_ROUNDS):
-            if not fewest or failures == _PATIENCE:
+            if not fewest or failures == len(_PENALTY_BY_FAILURES):
                 break
             moves = min(_MOVES_PER_NODE * (len(self._tree) + 5), _MOST_MOVES)
-            self._anneal(rows, Schedule(moves, _WARM, _WARM), _PENALTY << failures)
+            self._anneal(rows, Schedule(moves, _HOT, _WARM), _PENALTY_BY_FAILURES[failures])
             errors = count_rows(self._wrong & rows)
             fewest, failures = (errors, 0) if errors < fewest else (fewest, failures + 1)
         return not fewest

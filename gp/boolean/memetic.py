@@ -71,9 +71,13 @@ class MemeticSteps:
         trees = list(zip(*map(_split, branches), strict=True))
         task, streams, finished = self._task(turn), turn.rng.spawn(len(programs)), {}
 
-        def improve(index: int, _: int) -> None:
-            if index and turn.clock.expired:
+        # Work on a large best tree is long. With no thread to spare, let the quick children by.
+        skipped = int(self.threads == 1 and turn.generation > 0)
+
+        def improve(position: int, _: int) -> None:
+            if position and turn.clock.expired:
                 return
+            index = (position + skipped) % len(programs)
             program = trees[index], languages, tables[index]
             try:
                 finished[index] = self._improve(*program, index == 0, task, turn, streams[index])

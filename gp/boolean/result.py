@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     import graphviz
     import sympy
 
+_LARGEST_SHOWN = 500
+
 
 @dataclass(frozen=True)
 class BooleanResult:
@@ -85,8 +87,8 @@ class BooleanResult:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"psets": _without_compiled_adfs(self.psets)}
 
-    def _repr_svg_(self) -> str:
-        return render(self.to_graphviz()).decode()
+    def _repr_svg_(self) -> str | None:
+        return render(self.to_graphviz()).decode() if self.size <= _LARGEST_SHOWN else None
 
 
 def boolean_result(result: Result, table: TruthTable, gates: Sequence[str]) -> BooleanResult:
