@@ -9,6 +9,7 @@ from pathlib import Path
 import graphviz
 
 INK, BRANCH, LEAF, PLAIN = "#37474f", "#e3f0fb", "#e4f3e1", "#fdf3dc"
+MOST_PARTS = 50_000
 
 _graphviz_lock = threading.Lock()  # Its C library has global state.
 
@@ -32,6 +33,8 @@ def label(*lines: str) -> str:
 
 def render(graph: graphviz.Digraph, format: str = "svg") -> bytes:
     """Lay a graph out and draw it as "svg" or "png"."""
+    if len(graph.body) > MOST_PARTS:
+        raise ValueError(f"The picture is over the limit of {MOST_PARTS:,} nodes and edges.")
     with _graphviz_lock:
         _load_fonts()
         return _draw(graph.source, format)

@@ -75,7 +75,7 @@ def compare(
         folds = folds_for(labels, classes, _checked(cv, len(labels), classes), random_state)
     else:
         folds = list(check_cv(cv).split(X, labels))
-    trials = []
+    trials: list[Trial] = []
     with progress_bar(verbose > 0) as show:
         for done, (train, test) in enumerate(folds):
             show(done / len(folds), f"fold {done + 1} of {len(folds)}")
@@ -145,9 +145,8 @@ def as_text_rows(comparison: pd.DataFrame) -> list[list[str]]:
     for name, row in comparison.iterrows():
         spread = "" if np.isnan(row["spread"]) else f" ± {show_score(metric, row['spread'])}"
         size = "unreadable" if np.isnan(row["size"]) else f"{row['size']:,.1f}".removesuffix(".0")
-        rows.append(
-            [name, show_score(metric, row["score"]) + spread, size, f"{row['seconds']:.3f}"]
-        )
+        seconds = "unknown" if np.isnan(row["seconds"]) else f"{row['seconds']:.3f}"
+        rows.append([name, show_score(metric, row["score"]) + spread, size, seconds])
     return rows
 
 
@@ -170,7 +169,7 @@ def _as_series(y: Any) -> pd.Series:
 
 
 def _checked(cv: Any, rows: int, classes: bool) -> int:
-    if not isinstance(cv, numbers.Integral) or cv < 2:
+    if not isinstance(cv, int | np.integer) or cv < 2:
         raise ValueError(f"cv must be a number of folds, at least 2, not {cv!r}.")
     if rows < (needed := cv if classes else 2 * cv):  # R² needs two rows.
         raise ValueError(f"{cv} folds need at least {needed} rows, but there are {rows}.")

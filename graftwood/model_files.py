@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,13 +13,13 @@ import msgspec
 import numpy as np
 
 from evosearch.files import atomic_write
-from graftwood.tables.schema import Schema
+from graftwood.tables.schema import Column, Schema
 
 if TYPE_CHECKING:  # A bad file is refused before scikit-learn has taken a second to load.
     from evosearch.learning.model import Functions, ReadableModel
 
 FORMAT, VERSION = "graftwood-model", 1
-MAX_BYTES, MAX_NESTING = 16_000_000, 32
+MAX_BYTES, MAX_VALUES, MAX_NESTING = 16_000_000, 1_000_000, 32
 
 _PACKAGE_OF = {
     "GabilClassifier": "gabil",
@@ -26,6 +27,7 @@ _PACKAGE_OF = {
     "SymbolicRegressor": "gp",
     "SymbolicTransformer": "gp",
 }
+_ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b"[]{},"))
 _LOGBOOK_RECORDS = 100
 _OF_ONE_MACHINE = ("checkpoint", "scheduler")
 
@@ -62,12 +64,26 @@ def save(
     fitted["logbook"] = _thinned(fitted["logbook"])
     if schema and [column.name for column in schema.columns] != fitted["column_names"]:
         raise ValueError("The schema's columns are not those that the model learned from.")
-    contents = {"estimator": name, "fitted": fitted, "table": msgspec.to_builtins(schema)}
+    if schema:
+        columns = list(map(Column.shortened, schema.columns, model.categories_))
+        schema = replace(schema, columns=columns)
+    try:
+        data = _encode(name, fitted, schema)
+    except ValueError:
+        stored = fitted["model"]
+        stored.update(front=[stored["front"][stored["chosen"]]], chosen=0)
+        data = _encode(name, fitted, schema)
+        warnings.warn("The front is too large to save; only the model in use is.", stacklevel=2)
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def _encode(estimator: str, fitted: dict[str, Any], schema: Schema | None) -> bytes:
+    contents = {"estimator": estimator, "fitted": fitted, "table": msgspec.to_builtins(schema)}
     stamped = {"format": FORMAT, "version": VERSION, "checksum": _checksum(contents), **contents}
     data = msgspec.json.encode(stamped) + b"\n"
     _check_limits(data, "The model")
-    with atomic_write(path) as file:
-        file.write(data)
+    return data
 
 
 def load(path: str | os.PathLike[str], functions: "Functions" = ()) -> "ReadableModel":
@@ -93,10 +109,14 @@ def load_with_schema(
     try:
         contents = _decode(data)
         estimator = getattr(import_module(_PACKAGE_OF[contents.estimator]), contents.estimator)
+        if isinstance(given := contents.fitted.get("parameters"), dict):
+            # Parameters come and go between releases, and predictions don't depend on them.
+            known = given.keys() & estimator().get_params()
+            contents.fitted["parameters"] = _portable({name: given[name] for name in known})
         model = estimator.from_dict(contents.fitted, functions)
     except ValueError as error:
         raise ValueError(f"{path} can't be loaded: {error}") from None
-    return model.set_params(**_portable(model.get_params(deep=False))), contents.table
+    return model, contents.table
 
 
 def _decode(data: bytes) -> _Contents:
@@ -133,10 +153,13 @@ def _check_limits(data: bytes, name: str) -> None:
         raise ValueError(f"{name} is over the model file's size limit of {MAX_BYTES // 10**6} MB.")
     unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped, np.uint8)
-    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    in_text = np.logical_xor.accumulate(marks == ord('"'))
+    structure = marks[~in_text].tobytes().translate(None, _ALL_BUT_STRUCTURE)
+    if len(structure) - structure.count(b"]") - structure.count(b"}") > MAX_VALUES:
+        raise ValueError(f"{name} is over the model file's size limit of {MAX_VALUES:,} values.")
     steps = np.zeros(256, np.int8)
     steps[list(b"[{")], steps[list(b"]}")] = 1, -1
-    if steps[marks].cumsum(dtype=np.int32).max(initial=0) > MAX_NESTING:
+    if steps[np.frombuffer(structure, np.uint8)].cumsum().max(initial=0) > MAX_NESTING:
         raise ValueError(f"{name} is nested deeper than the limit of {MAX_NESTING} levels.")
 
 
@@ -153,5 +176,7 @@ def _portable(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def _thinned(records: list[Any]) -> list[Any]:
+    """Without their times, so that the same fit writes the same file."""
     places = np.linspace(0, len(records) - 1, min(len(records), _LOGBOOK_RECORDS))
-    return [records[round(place)] for place in places]
+    kept = (records[round(place)] for place in places)
+    return [{key: value for key, value in record.items() if key != "seconds"} for record in kept]

@@ -27,7 +27,7 @@ def plot_front(model: Any, ax: Axes | None = None) -> Axes:
     if model.size_ in sizes:
         chosen = errors[sizes.index(model.size_)]
         ax.plot(model.size_, chosen, "o", color=_MARK, markersize=9)
-        above = {"xytext": (4, 8), "textcoords": "offset points"}
+        above: Any = {"xytext": (4, 8), "textcoords": "offset points"}
         ax.annotate("in use", (model.size_, chosen), color=_MARK, **above)
     _scale(ax, errors)
     return ax
@@ -80,7 +80,7 @@ def _confusion(ax: Axes, actual: NDArray[Any], predicted: NDArray[Any]) -> None:
             colour = "white" if rows > 0.6 * counts.max() else "black"
             size = 10 if len(names) < 8 else 7
             ax.text(column, row, f"{rows:,}", ha="center", va="center", color=colour, size=size)
-    slant = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 36 else {}
+    slant: Any = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 36 else {}
     ax.set_xticks(range(len(names)), names, parse_math=False, **slant)
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.tick_params(length=0, pad=6)

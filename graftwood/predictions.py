@@ -88,7 +88,7 @@ def _named(names: list[str], matrix: Any) -> dict[str, pa.Array]:
 def _schema_of(model: Any) -> Schema:
     """For a model that was fitted in Python, and so has no record of a file."""
     columns = [
-        Column(name, "any") if categories is None else Column(name, "category", list(categories))
-        for name, categories in zip(column_names(model), model.categories_, strict=True)
+        Column(name, "any") if named is None else Column(name, "category", named, unlisted=True)
+        for name, named in zip(column_names(model), model.categories_, strict=True)
     ]
     return Schema("", columns)

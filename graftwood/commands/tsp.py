@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from graftwood.commands.console import print_lines
+from graftwood.commands.figures import figure_format, save_figure
 from graftwood.commands.options import Quiet, Seed
 
 if TYPE_CHECKING:
     from evosearch import Result
     from evosearch.problems import TravellingSalesman
-
-PICTURES = ("svg", "png", "pdf")
 
 
 def tsp(
@@ -35,17 +34,19 @@ def tsp(
     quiet: Quiet = False,
 ) -> None:
     """Find a short round trip through a TSPLIB file's cities, by annealing."""
-    from evosearch import Interrupted, anneal
+    import evosearch
     from evosearch.problems import read_tsplib
     from graftwood.commands.outputs import check_outputs
 
-    if picture and _format(picture) not in PICTURES:
-        raise ValueError(f"The picture's name must end in .svg, .png or .pdf, not {picture.name}.")
+    if picture:
+        figure_format(picture)
     check_outputs([picture], [file])
     problem = read_tsplib(file)
     try:
-        result = anneal(problem, max_time=max_time, random_state=seed, verbose=int(not quiet))
-    except Interrupted as interruption:
+        result = evosearch.anneal(
+            problem, max_time=max_time, random_state=seed, verbose=int(not quiet)
+        )
+    except evosearch.Interrupted as interruption:
         _show(problem, interruption.result, as_json, picture)
         raise
     _show(problem, result, as_json, picture)
@@ -54,21 +55,20 @@ def tsp(
 def _show(
     problem: "TravellingSalesman", result: "Result", as_json: bool, picture: Path | None
 ) -> None:
+    try:
+        print_lines(_describe(result, as_json))
+    finally:  # A closed pipe, as after `| head`, shouldn't cost the picture.
+        if picture:
+            from evosearch.problems import plot_tour
+
+            save_figure(plot_tour(problem, result.best), picture)
+
+
+def _describe(result: "Result", as_json: bool) -> str:
     cities, first = (result.best.order + 1).tolist(), result.best.place[0]
     tour = cities[first:] + cities[:first]
     length = int(result.value) if result.value.is_integer() else result.value
     if as_json:
-        print_lines(json.dumps({"length": length, "tour": tour}))
-    else:
-        print_lines(f"Length {length}, through {problem.n:,} cities:")
-        print_lines(textwrap.fill(" ".join(map(str, tour)), 100))
-    if picture:
-        from evosearch.files import atomic_write
-        from evosearch.problems import plot_tour
-
-        with atomic_write(picture) as output:
-            plot_tour(problem, result.best).savefig(output, format=_format(picture), dpi=150)
-
-
-def _format(picture: Path) -> str:
-    return picture.suffix[1:].lower()
+        return json.dumps({"length": length, "tour": tour})
+    listing = textwrap.fill(" ".join(map(str, tour)), 100)
+    return f"Length {length}, through {len(tour):,} cities:\n{listing}"

@@ -10,7 +10,7 @@ class Hints:
     """What you know about a table that its file leaves open. Each is a command-line option too.
 
     Attributes:
-        separator: The character between cells. By default a comma, semicolon, tab or bar.
+        separator: What is between cells. By default a comma, semicolon, tab, bar or space.
         encoding: By default UTF-8, UTF-16 or Windows-1252.
         sheet: A workbook's sheet. By default the first that has the columns needed.
         decimal: The decimal mark, "." or ",".

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ import pandas as pd
 from evosearch.learning.columns import Category
 from graftwood.tables.hints import Hints
 from graftwood.tables.missing import ALWAYS_MISSING, MISSING_OR_CATEGORY
+from graftwood.tables.schema import Column
 from graftwood.tables.sheet import Cells
-from graftwood.words import count, fold, fold_label, quote, tidy
+from graftwood.words import count, fold, fold_label, quote, some, tidy
 
 _INITIALS = {"y", "n", "t", "f", "m", "no", "ok"}
 _WORDS = {"y", "n", "yes", "no", "true", "false", "male", "female"}
@@ -93,15 +94,27 @@ def _case_matters(rows: Counter[str], label_of: dict[str, str]) -> bool:
 
 
 class LabelMatcher:
-    """Spells new cells as a model's categories are spelled. Any other label stays as it is."""
+    """Spells new cells as a model's categories are spelled. Any other label stays as it is.
 
-    def __init__(self, categories: list[Category], hints: Hints) -> None:
+    A `strict` one only points out another spelling, which may have been a category of its own.
+    """
+
+    def __init__(self, column: Column, hints: Hints, strict: bool) -> None:
+        self.column, self.strict = column, strict
         self.gaps = ALWAYS_MISSING | MISSING_OR_CATEGORY | set(map(fold, hints.missing))
-        self.exact = {tidy(str(category)): category for category in categories}
+        self.exact = {tidy(str(category)): category for category in column.categories}
         keys = list(map(fold_label, self.exact))
         uses, labels = Counter(keys), zip(keys, self.exact.values(), strict=True)
         self.loose = {key: label for key, label in labels if uses[key] == 1}
         self.unseen: dict[str, None] = {}
+        self.near_miss = ""
+
+    def remarks(self) -> Iterator[str]:
+        start = f"Column {quote(self.column.name)} has"
+        if self.unseen and not self.column.unlisted:
+            yield f"{start} categories that the model never saw, such as {some(self.unseen)}."
+        if self.near_miss:
+            yield f"{start} {self.near_miss}. A model fitted in Python tells the two apart."
 
     def read(self, cells: Cells) -> pd.Categorical:
         texts, codes = cells.distinct()
@@ -113,7 +126,9 @@ class LabelMatcher:
         if spelling in self.exact:
             return self.exact[spelling]
         if (key := fold_label(spelling)) in self.loose:
-            return self.loose[key]
+            if not (self.strict and isinstance(self.loose[key], str)):
+                return self.loose[key]
+            self.near_miss = f"{quote(spelling)} where the model has {quote(self.loose[key])}"
         if fold(spelling) in self.gaps:
             return None
         if len(self.unseen) < 4:

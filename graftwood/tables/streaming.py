@@ -17,7 +17,6 @@ from graftwood.tables.numbers import is_currency
 from graftwood.tables.schema import Column, Schema
 from graftwood.tables.sheet import Block, Cells, Sheet, as_numpy
 from graftwood.tables.values import Values, conventions_shown
-from graftwood.words import quote, some
 
 
 class RowReader:
@@ -28,7 +27,7 @@ class RowReader:
         self.places = dict(zip((column.name for column in schema.columns), places, strict=True))
         self.hints = replace(hints, missing=[*schema.missing, *hints.missing])
         self.matchers = {
-            column.name: LabelMatcher(column.categories, self.hints)
+            column.name: LabelMatcher(column, self.hints, strict=not schema.target)
             for column in schema.columns
             if column.kind == "category"
         }
@@ -40,12 +39,7 @@ class RowReader:
             yield block, self._frame(block)
 
     def remarks(self) -> list[str]:
-        return [
-            f"Column {quote(name)} has categories that the model never saw, "
-            f"such as {some(matcher.unseen)}."
-            for name, matcher in self.matchers.items()
-            if matcher.unseen
-        ]
+        return [remark for matcher in self.matchers.values() for remark in matcher.remarks()]
 
     def _frame(self, block: Block) -> pd.DataFrame:
         cells = {name: self.sheet.cells(block, place) for name, place in self.places.items()}

@@ -113,8 +113,10 @@ def _columns_of(sheet: Sheet, target: int, hints: Hints) -> dict[str, Cells]:
         cells = sheet.cells(block, place)
         if cells.name in columns:
             raise ValueError(f"More than one column is named {quote(name)}. Rename one of them.")
-        if name or _filled(cells).any():
+        if name or (filled := _filled(cells)).mean() > 0.5:
             columns[cells.name] = cells
+        elif filled.any():
+            sheet.remarks.append(f"Left out {cells.name}, which has no name and few cells.")
     return columns
 
 
@@ -174,6 +176,7 @@ def _interpret(
 
 
 def _measurements(cells: Cells, found: Measured, shown: set[str], separator: str) -> _Read:
+    values: Any
     convention, values = found.values.settle(cells, separator, shown)
     column = Column(cells.name, found.kind, unit=found.values.unit, convention=convention)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)

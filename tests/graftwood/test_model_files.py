@@ -55,6 +55,18 @@ def test_a_loaded_model_is_the_same(saved):
     assert path.stat().st_size < 50_000
 
 
+def test_the_same_fit_writes_the_same_file(run, rules_file, tmp_path):
+    table, out = rules_file.with_name("houses.csv"), tmp_path / "again.json"
+    run("fit", table, "-t", "verdict", "-o", out, "--generations", 5, "-q")
+    assert out.read_bytes() == rules_file.read_bytes()
+
+
+def test_parameters_of_another_release_or_machine_are_dropped(rules_file, write):
+    contents = json.loads(rules_file.read_bytes()) | {"checksum": None}
+    contents["fitted"]["parameters"] |= {"retired": 1, "checkpoint": "someone's file"}
+    assert load(write(json.dumps(contents))).get_params() == load(rules_file).get_params()
+
+
 def test_a_file_may_be_reformatted(saved, write):
     model, path = saved
     indented = json.dumps(json.loads(path.read_bytes()), indent=2, sort_keys=True)
@@ -96,6 +108,16 @@ def test_a_long_run_and_its_machine_stay_out_of_the_file(rules_file, tmp_path):
     assert (len(load(path).logbook_), load(path).logbook_[-1]["gen"]) == (100, 4999)
 
 
+def test_a_front_that_is_too_large_does_not_cost_the_model(formula_file, tmp_path, monkeypatch):
+    model, path = load(formula_file), tmp_path / "model.json"
+    save(model, path)
+    monkeypatch.setattr(model_files, "MAX_BYTES", path.stat().st_size - 1)
+    with pytest.warns(UserWarning, match="front"):
+        save(model, path)
+    assert load(path).export_text() == model.export_text()
+    assert len(load(path).pareto_front_) == 1
+
+
 def test_a_failed_save_leaves_the_old_file(rules_file, write, monkeypatch):
     old, model = write("old", "model.json"), load(rules_file)
     with pytest.raises(NotFittedError):
@@ -117,6 +139,7 @@ def test_a_failed_save_leaves_the_old_file(rules_file, write, monkeypatch):
         (lambda data: data.replace(b"SymbolicRegressor", b"os.system"), "No estimator"),
         (lambda data: data.replace(b'"EU"', b'"EV"'), "checksum"),
         (lambda data: b"[" * 100_000, "nested deeper"),
+        (lambda data: b"[" + b"0," * model_files.MAX_VALUES + b"0]", "1,000,000 values"),
         (lambda data: data + b" " * model_files.MAX_BYTES, "size limit"),
     ],
 )

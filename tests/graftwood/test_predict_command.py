@@ -67,6 +67,24 @@ def test_a_model_from_the_command_takes_the_table_as_pandas_loads_it(run, write,
     assert list(run("predict", out, table).table["prediction"]) == list(y)
 
 
+def test_a_long_list_of_categories_stays_out_of_the_file(run, write, tmp_path):
+    names = ["Ada"] * 300 + [f"customer {number}" for number in range(300)] * 2
+    content = pd.DataFrame({"name": names, "y": ["yes"] * 300 + ["no"] * 600}).to_csv(index=False)
+    run("fit", write(content), "-t", "y", "-o", out := tmp_path / "m.json", "--max-size", 1)
+    assert out.read_text().count("customer") < 10
+    outcome = run("predict", out, write("name\nADA\ncustomer 7\n"))
+    assert (list(outcome.table["prediction"]), outcome.err) == (["yes", "no"], "")
+
+
+def test_case_matters_to_a_model_fitted_in_python(run, write, tmp_path):
+    X = pd.DataFrame({"genes": ["AA", "Aa", "aa"] * 20})
+    y = np.where(X["genes"] == "aa", "white", "purple")
+    graftwood.save(GabilClassifier(random_state=0).fit(X, y), tmp_path / "m.json")
+    outcome = run("predict", tmp_path / "m.json", write(X.to_csv(index=False)))
+    assert list(outcome.table["prediction"]) == list(y)
+    assert "never saw" not in outcome.err
+
+
 def test_probabilities_and_input(run, write, rules_file):
     outcome = run(
         "predict",

@@ -79,6 +79,7 @@ SAVED_AS = {
     "totals": CLEAN + "Total,3.859,13326.75,,11.53\n",
     "unlabelled totals": CLEAN + ",3.859,13326.75,,11.53\n",
     "footnote": CLEAN + ",,,,\nSource: the lab,,,,\n",
+    "a note in the margin": CLEAN.replace("\n", ",\n").replace("2.9,", "2.9,check this"),
     "last separator": CLEAN.replace("\n", ",\n"),
     "padding": CLEAN.replace(",", " , "),
     "quotes after spaces": CLEAN.replace(",red", ', "red"'),
