@@ -1,5 +1,11 @@
 from .classifier import GabilClassifier as GabilClassifier
-from .rules import OneOf as OneOf
-from .rules import Rule as Rule
-from .rules import RuleList as RuleList
-from .rules import Within as Within
+from .model.rules import OneOf as OneOf
+from .model.rules import Rule as Rule
+from .model.rules import RuleList as RuleList
+from .model.rules import Within as Within
+from .operators import AccuracySquared as AccuracySquared
+from .operators import add_alternative as add_alternative
+from .operators import crossover as crossover
+from .operators import drop_condition as drop_condition
+from .operators import matching_cuts as matching_cuts
+from .operators import mutate as mutate

@@ -18,10 +18,11 @@ from evosearch.learning.model import Functions, ReadableModel
 from evosearch.learning.rows import check_weights
 from evosearch.result import Interrupted
 from evosearch.seeds import RandomState
-from gabil import export, storage
-from gabil.learning import Batch, Memory, Settings, learn
-from gabil.rules import OneOf, RuleList, first_match
-from gabil.training import find_classes, prepare, read_cells, read_target
+from gabil.data.training import Batch, find_classes, prepare, read_cells, read_target
+from gabil.learning import Settings, Start, learn
+from gabil.model import export, storage
+from gabil.model.rules import OneOf, RuleList, first_match
+from gabil.searches.finishing import recount
 
 
 class GabilClassifier(ClassifierMixin, ReadableModel):
@@ -35,7 +36,7 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
             original search.
         max_conditions: The limit on conditions in all the rules together.
         class_weight: "balanced", or a weight for each class.
-        population_size: Hypotheses on all the islands together. `None` is 12 on each island, or
+        population_size: Hypotheses on all the islands together. `None` is 16 on each island, or
             100 for the original search.
         generations: How many to run, the seeded one included. With `None` the search ends when
             it stalls or has done a fixed amount of work; the original runs 200. The original
@@ -63,6 +64,8 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
             holds numbers or times.
         logbook_: One record for each generation. In `best`, less is better.
     """
+
+    _memory: tuple[Batch, Start | None] | None = None
 
     def __init__(
         self,
@@ -109,15 +112,23 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         adaptive: bool = False,
         **parameters: Any,
     ) -> Self:
-        """GABIL as De Jong, Spears and Gordon gave it in 1993, which also has `partial_fit`."""
+        """GABIL as De Jong, Spears and Gordon gave it in 1993."""
         operators = {"add_alternative": add_alternative, "drop_condition": drop_condition}
         return cls(search="original", adaptive=adaptive, **(operators | parameters))
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Evolve rules. On Ctrl-C, the best so far becomes the model before the error goes on."""
-        return self._learn(X, y, sample_weight, classes=None, memory=None)
+        settings, clock = Settings(**self.get_params()), Clock(self.max_time)
+        batch = self._read(X, y, sample_weight, reset=True)
+        classes = find_classes(batch.target)
+        return self._learn(settings, clock, batch, classes, keep_rows=self.search == "original")
 
-    @available_if(lambda self: self.search == "original")
+    def _can_go_on(self) -> bool:
+        if hasattr(self, "_fitted") and self._memory is None:
+            raise AttributeError("This model has not kept the rows that it learned from. Use fit.")
+        return True
+
+    @available_if(_can_go_on)
     def partial_fit(
         self,
         X: Any,
@@ -125,43 +136,50 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Learn batch-incrementally, as the original did.
+        """Learn batch-incrementally. The first call must list all the `classes`.
 
-        The rules stay if they get the new rows right. If not, the population evolves further on
-        all the rows so far, which the estimator keeps. The first call must list all the `classes`.
+        The rules stay if they get the new rows right. If not, the search runs on all the rows so
+        far, which the estimator keeps; the original search goes on from its last population.
+        A model from a file, or from the default search's `fit`, has no rows and no `partial_fit`.
         """
-        memory = getattr(self, "_memory", None)
+        settings, clock = Settings(**self.get_params()), Clock(self.max_time)
         if self.checkpoint is not None:
             raise ValueError("partial_fit takes no checkpoint, since its data keeps changing.")
-        if memory is None and hasattr(self, "classes_"):
-            raise ValueError("This model no longer has the rows that it learned from. Use fit.")
-        if memory is None and classes is None:
-            raise ValueError("classes must be passed on the first call to partial_fit.")
-        if memory and classes is not None and set(np.ravel(classes)) != set(self.classes_):
+        if self._memory is None:
+            if classes is None:
+                raise ValueError("classes must be passed on the first call to partial_fit.")
+            batch = self._read(X, y, sample_weight, reset=True)
+            known = find_classes(np.ravel(classes))
+            return self._learn(settings, clock, batch, known, keep_rows=True)
+        if classes is not None and set(np.ravel(classes)) != set(self.classes_):
             raise ValueError(f"classes must stay as on the first call: {self.classes_}.")
-        return self._learn(X, y, sample_weight, self.classes_ if memory else classes, memory)
+        earlier, start = self._memory
+        new = self._read(X, y, sample_weight, reset=False)
+        batch = earlier + new
+        if (self.predict(X) != new.target).any():
+            return self._learn(settings, clock, batch, self.classes_, keep_rows=True)
+        training = prepare(batch, column_names(self), self.classes_, self.class_weight)
+        chosen = recount(self._model(), training)
+        self._memory = batch, start
+        self._adopt(self._fitted._replace(front=[chosen], chosen=chosen))
+        return self
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Batch:
+        if reset:  # A fit that fails must not leave old rules under new column names.
+            for name in ("_fitted", "_memory"):
+                vars(self).pop(name, None)
+        frame = read_frame(self, X, reset=reset)
+        return Batch(frame, read_target(y, len(frame)), check_weights(sample_weight, len(frame)))
 
     def _learn(
-        self, X: Any, y: Any, sample_weight: Any, classes: Any, memory: Memory | None
+        self, settings: Settings, clock: Clock, batch: Batch, classes: Any, *, keep_rows: bool
     ) -> Self:
-        settings = Settings(**self.get_params())
-        clock = Clock(self.max_time)
-        if memory is None:  # A fit that fails must not leave old rules under new column names.
-            vars(self).pop("_fitted", None)
-        frame = read_frame(self, X, reset=memory is None)
-        target = read_target(y, len(frame))
-        batch = Batch(frame, target, check_weights(sample_weight, len(frame)))
-        kept = self._fitted.chosen if memory and (self.predict(X) == target).all() else None
-        batch = memory.batch + batch if memory else batch
-        classes = find_classes(target if classes is None else np.ravel(classes))
-        training = prepare(
-            batch.frame, column_names(self), batch.target, classes, batch.weights, self.class_weight
-        )
-        lesson = learn(settings, batch, training, clock, memory, kept)
-        self._memory = lesson.memory
-        self.logbook_ = self.logbook_ if lesson.result is None else lesson.result.logbook
+        training = prepare(batch, column_names(self), classes, self.class_weight)
+        lesson = learn(settings, training, clock, self._memory[1] if self._memory else None)
+        self._memory = (batch.copy(), lesson.start) if keep_rows else None
+        self.logbook_ = lesson.result.logbook
         self._adopt(storage.Fitted(classes, training.columns, lesson.front, lesson.chosen))
-        if lesson.result and lesson.result.stopped_by == "interrupt":
+        if lesson.result.stopped_by == "interrupt":
             raise Interrupted(lesson.result)
         return self
 

@@ -1,13 +1,8 @@
 """One run of a search: from the estimator's parameters and the training rows to rule lists."""
 
-import numbers
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
-
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from evosearch.budget import Budget, Clock
 from evosearch.islands import check_count, island_size
@@ -15,16 +10,16 @@ from evosearch.loop import evolve
 from evosearch.members import Scored
 from evosearch.result import Interrupted, Result
 from evosearch.threads import count_threads
-from gabil.breeding import Rates
-from gabil.encoding import Encoding, encode
-from gabil.finishing import describe
-from gabil.hypotheses import Hypotheses
-from gabil.memetic import MemeticSearch
-from gabil.original import OriginalSearch
-from gabil.rules import RuleList
-from gabil.search import Search
-from gabil.training import Training
-from gabil.tune import T
+from gabil.data.encoding import Encoding, encode
+from gabil.data.training import Training
+from gabil.kernels.hypotheses import Hypotheses
+from gabil.model.rules import RuleList
+from gabil.searches.base import Search
+from gabil.searches.memetic import MemeticSearch
+from gabil.searches.original import OriginalSearch
+
+_SEARCHES: dict[str, type[Search]] = {"memetic": MemeticSearch, "original": OriginalSearch}
+_MOST_RULES, _MOST_CONDITIONS = 10_000, 2**40
 
 
 @dataclass
@@ -54,33 +49,15 @@ class Settings:
                 check_count(name, getattr(self, name))
         check_count("n_islands", self.n_islands)
         Budget(max_time=self.max_time)
-        if self.search not in ("memetic", "original"):
+        if self.search not in list(_SEARCHES):
             raise ValueError(f"search must be 'memetic' or 'original', not {self.search!r}.")
         if self.adaptive and self.search != "original":
             raise ValueError("adaptive belongs to the original search: GabilClassifier.original().")
 
 
-@dataclass
-class Batch:
-    """Rows as the user gave them."""
+class Start(NamedTuple):
+    """A population for the original search to go on from, and the encoding it was written for."""
 
-    frame: pd.DataFrame
-    target: NDArray[Any]
-    weights: NDArray[np.float64]
-
-    def __add__(self, other: "Batch") -> "Batch":
-        later = other.frame.set_axis(self.frame.columns, axis=1)
-        return Batch(
-            pd.concat([self.frame, later], ignore_index=True),
-            np.concatenate([self.target, other.target]),
-            np.concatenate([self.weights, other.weights]),
-        )
-
-
-class Memory(NamedTuple):
-    """What the original search keeps between calls to `partial_fit`."""
-
-    batch: Batch
     encoding: Encoding
     population: Hypotheses
 
@@ -88,65 +65,48 @@ class Memory(NamedTuple):
 class Lesson(NamedTuple):
     chosen: RuleList
     front: list[RuleList]
-    result: Result | None
-    memory: Memory | None
+    result: Result
+    start: Start | None
 
 
-def learn(
-    settings: Settings,
-    batch: Batch,
-    training: Training,
-    clock: Clock,
-    memory: Memory | None,
-    kept: RuleList | None,
-) -> Lesson:
-    if memory and kept:
-        clauses = [
-            (list(rule.conditions), training.classes.index(rule.label)) for rule in kept.rules
-        ]
-        chosen = describe(clauses, training)
-        return Lesson(chosen, [chosen], None, memory._replace(batch=batch))
-    search = _search(settings, training, memory)
+def learn(settings: Settings, training: Training, clock: Clock, start: Start | None) -> Lesson:
+    search = _search(settings, training, start)
     result = _evolve(settings, search, training, clock)
     population = reduce(Scored.join, (island.population for island in result.state.islands))
     chosen, *others = search.front(population, training, clock)
-    if settings.search == "original":
-        batch = Batch(batch.frame.copy(), batch.target.copy(), batch.weights.copy())
-        memory = Memory(batch, search.encoding, population.members)
     front = _undominated([chosen, *others])
     if chosen not in front:
         chosen = [entry for entry in front if entry.size <= chosen.size][-1]
-    return Lesson(chosen, front, result, memory)
+    start = Start(search.encoding, population.members) if settings.search == "original" else None
+    return Lesson(chosen, front, result, start)
 
 
-def _search(settings: Settings, training: Training, memory: Memory | None) -> Search:
-    original = settings.search == "original"
-    encoding = encode(training, max_even_cuts=4 if original else 31)
-    total = settings.population_size or settings.n_islands * (100 if original else T.pop)
-    size = island_size(total, settings.n_islands)
-    max_rules = int(min(settings.max_rules or (20 if original else 500), 10_000))
-    max_conditions = int(min(settings.max_conditions or 2**40, 2**40))
-    threads = count_threads(settings.n_jobs)
-    aa, dc = float(settings.add_alternative), float(settings.drop_condition)
-    if not original:
-        return MemeticSearch(
-            encoding,
-            size,
-            max_rules,
-            max_conditions,
-            threads,
-            Rates(0.2, 0.0, 0.2 * aa, 0.3 * dc, -1.0, False),
-        )
-    rates = Rates(0.6, 0.001, 0.01 * aa, 0.6 * dc, 0.5, bool(settings.adaptive))
-    start = memory and replace(
-        memory.population, rules=encoding.translate(memory.population.rules, memory.encoding)
+def _search(settings: Settings, training: Training, start: Start | None) -> Search:
+    kind = _SEARCHES[settings.search]
+    encoding = encode(training, kind.RESOLUTION)
+    total = settings.population_size or settings.n_islands * kind.SIZE
+    search = kind(
+        encoding,
+        size=island_size(total, settings.n_islands),
+        max_rules=int(min(settings.max_rules or kind.MAX_RULES, _MOST_RULES)),
+        max_conditions=int(min(settings.max_conditions or _MOST_CONDITIONS, _MOST_CONDITIONS)),
+        threads=count_threads(settings.n_jobs),
+        rates=kind.RATES._replace(
+            add_alternative=kind.RATES.add_alternative * bool(settings.add_alternative),
+            drop_condition=kind.RATES.drop_condition * bool(settings.drop_condition),
+            adaptive=bool(settings.adaptive),
+        ),
     )
-    return OriginalSearch(encoding, size, max_rules, max_conditions, threads, rates, start)
+    if start and isinstance(search, OriginalSearch):
+        rules = encoding.translate(start.population.rules, start.encoding)
+        search.start = replace(start.population, rules=rules)
+    return search
 
 
 def _evolve(settings: Settings, search: Search, training: Training, clock: Clock) -> Result:
     budget = search.budget(settings.generations, settings.n_islands)
     if settings.max_time is not None:
+        # Finishing passes over all the rows, so it takes about half as long as reading them did.
         budget = replace(budget, max_time=max(1e-6, 0.85 * clock.remaining - 0.5 * clock.elapsed))
     try:
         return evolve(

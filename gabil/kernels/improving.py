@@ -3,19 +3,18 @@
 It lowers errors + price × bits of description, by editing, adding, moving and deleting rules.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from evosearch.bits import popcount
 from evosearch.jit import kernel
-from evosearch.streams import Stream, below, new_stream, uniform
-from gabil.conditions import Costs, fill_holes
-from gabil.drafts import (
+from evosearch.streams import below, new_stream, uniform
+from gabil.kernels.conditions import Costs, fill_holes
+from gabil.kernels.drafts import (
     Draft,
     choose_default,
     count_conditions,
+    describe_errors,
     gain,
     insert,
     new_draft,
@@ -23,22 +22,24 @@ from gabil.drafts import (
     trace,
     trace_right,
 )
-from gabil.editing import NO_SEED, Bench, edit, rule_cost
-from gabil.hypotheses import Bits
-from gabil.matching import (
+from gabil.kernels.editing import Bench, edit, rule_cost
+from gabil.kernels.hypotheses import Bits
+from gabil.kernels.matching import (
     MAX_VALUES,
+    NO_ROW,
     Examples,
     Rows,
-    lowest_bit,
-    count_both,
     free_mask,
+    has_row,
     match,
+    random_row,
     read_rule,
     routine,
     write_rule,
 )
 
 _UNSETTLED = -(2**62)
+_MAX_EXTRA_ZEAL = 0.7
 
 
 class Plan(NamedTuple):
@@ -56,20 +57,20 @@ class Plan(NamedTuple):
             rules can then do without the conditions that kept those examples out.
         loans: Rules of other hypotheses to try.
         patience: Stop seeding rules from errors after this many that don't pay.
+        caution: How many wins a loss weighs in a new rule. Pure rules leave room for more rules.
     """
 
     price: float
     max_rules: int
     max_conditions: int
     max_scans: int
-    default: int
-    deletions: int
-    moves: int
-    guards: int
-    loans: int
-    patience: int
-    zeal: float
-    caution: float
+    default: int = -1
+    deletions: int = 0
+    moves: int = 0
+    guards: int = 0
+    loans: int = 0
+    patience: int = 3
+    caution: float = 1.0
 
 
 class Outcome(NamedTuple):
@@ -119,7 +120,7 @@ def improve(
         slot = draft.slots[place]
         write_rule(examples.edges, draft.masks[slot], draft.labels[slot], improved[place])
         model_bits += draft.bits[slot]
-    errors, error_bits = _describe_errors(examples, draft)
+    errors, error_bits = describe_errors(examples, draft)
     return Outcome(improved, errors, count_conditions(draft), model_bits, error_bits, scans[0])
 
 
@@ -138,7 +139,7 @@ def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
         trace(job.examples, draft)
     for _ in range(plan.guards):
         place = draft.length[0] if len(rules) == 0 else below(stream, draft.length[0] + 1)
-        if job.bench.scans[0] < plan.max_scans // 2 and _grow_spare(job, place, NO_SEED):
+        if job.bench.scans[0] < plan.max_scans // 2 and _grow_spare(job, place, NO_ROW):
             insert(draft, place)
             _retrace(job)
     if len(rules) == 0 and plan.guards:
@@ -178,9 +179,9 @@ def _edit(job: _Job, slot: int, waiting: Rows, right: Rows, room: int, seed: int
     for word in range(len(own)):
         bench.wins[word] = waiting[word] & own[word] & ~right[word]
         bench.losses[word] = waiting[word] & ~own[word] & right[word]
-    zeal = 1 + job.plan.zeal * uniform(bench.stream)
+    zeal = 1 + _MAX_EXTRA_ZEAL * uniform(bench.stream)
     cover = draft.covers[slot]
-    caution = 1.0 if seed == NO_SEED else job.plan.caution
+    caution = 1.0 if seed == NO_ROW else job.plan.caution
     draft.sizes[slot] = edit(
         job.examples, job.costs, bench, masks, cover, job.plan.price, room, seed, zeal, caution
     )
@@ -200,7 +201,7 @@ def _sweep(job: _Job) -> bool:
         worth = gain(draft.covers[slot], examples.classes[draft.labels[slot]], waiting, right)
         if worth != draft.settled[slot] and uniform(job.bench.stream) < share_edited:
             bits, room = draft.bits[slot], draft.sizes[slot] + spare_room
-            _edit(job, slot, waiting, right, room, NO_SEED)
+            _edit(job, slot, waiting, right, room, NO_ROW)
             changed |= draft.settled[slot] != worth or draft.bits[slot] != bits
             worth, spare_room = draft.settled[slot], room - draft.sizes[slot]
         if worth > plan.price * draft.bits[slot]:
@@ -222,11 +223,11 @@ def _mend_errors(job: _Job) -> None:
     while failures < job.plan.patience and bench.scans[0] < job.plan.max_scans:
         for word in range(len(bench.wins)):
             bench.wins[word] = job.examples.everyone[word] & ~draft.right[0, word]
-        seed = _random_row(bench.wins, bench.stream)
-        if seed == NO_SEED:
+        seed = random_row(bench.wins, bench.stream)
+        if seed == NO_ROW:
             return
         place = 0
-        while place < draft.length[0] and _has(draft.waiting[place + 1], seed):
+        while place < draft.length[0] and has_row(draft.waiting[place + 1], seed):
             place += 1
         _grow_spare(job, place, seed)
         length, conditions = draft.length[0], count_conditions(draft)
@@ -242,13 +243,13 @@ def _grow_spare(job: _Job, place: int, seed: int) -> bool:
     """
     examples, draft = job.examples, job.draft
     slot, waiting, right = draft.slots[draft.length[0]], draft.waiting[place], draft.right[place]
-    guard = seed == NO_SEED
+    guard = seed == NO_ROW
     if guard:
-        seed = _random_row(waiting, job.bench.stream)
-        if seed == NO_SEED:
+        seed = random_row(waiting, job.bench.stream)
+        if seed == NO_ROW:
             return False
     label = 0
-    while not _has(examples.classes[label], seed):
+    while not has_row(examples.classes[label], seed):
         label += 1
     if guard:
         right = draft.right[draft.length[0] + 1]
@@ -293,38 +294,3 @@ def _retrace(job: _Job) -> None:
                 weakest, least = place, worth / share
         remove(draft, weakest)
         trace(examples, draft)
-
-
-@routine
-def _describe_errors(examples: Examples, draft: Draft) -> tuple[int, float]:
-    """Count the errors, and the bits that pick them out of each rule's examples."""
-    errors, bits = 0, 0.0
-    caught = draft.right[draft.length[0] + 1]
-    for place in range(draft.length[0] + 1):
-        last = place == draft.length[0]
-        for word in range(len(caught)):
-            caught[word] = draft.waiting[place, word] & (
-                -1 if last else ~draft.waiting[place + 1, word]
-            )
-        count, right = count_both(caught, caught), count_both(caught, draft.right[0])
-        errors += count - right
-        bits += math.lgamma(count + 1) - math.lgamma(right + 1) - math.lgamma(count - right + 1)
-    return errors, bits / math.log(2)
-
-
-@routine
-def _has(rows: Rows, row: int) -> bool:
-    return rows[row >> 6] >> (row & 63) & 1 == 1
-
-
-@routine
-def _random_row(rows: Rows, stream: Stream) -> int:
-    rank = below(stream, count_both(rows, rows))
-    for word in range(len(rows)):
-        left = rows[word]
-        if rank < popcount(left):
-            for _ in range(rank):
-                left &= left - 1
-            return 64 * word + lowest_bit(left)
-        rank -= popcount(left)
-    return NO_SEED

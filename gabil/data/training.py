@@ -12,11 +12,31 @@ from sklearn.utils.validation import column_or_1d
 
 from evosearch.learning.columns import Categories, as_categories, as_numbers, is_categorical
 from evosearch.learning.rows import distinct_rows
-from gabil.rules import Cells, Column, Kind
+from gabil.kernels.hypotheses import Floats
+from gabil.model.rules import Cells, Column, Kind
 
-Floats = NDArray[np.float64]
 MAX_CLASSES = 1000
 _MAX_MEAN_COUNT = 16  # Larger whole weights come from surveys or prices, and are not repeats.
+
+
+@dataclass
+class Batch:
+    """Rows as the user gave them."""
+
+    frame: pd.DataFrame
+    target: NDArray[Any]
+    weights: NDArray[np.float64]
+
+    def __add__(self, other: "Batch") -> "Batch":
+        later = other.frame.set_axis(self.frame.columns, axis=1)
+        return Batch(
+            pd.concat([self.frame, later], ignore_index=True),
+            np.concatenate([self.target, other.target]),
+            np.concatenate([self.weights, other.weights]),
+        )
+
+    def copy(self) -> "Batch":
+        return Batch(self.frame.copy(), self.target.copy(), self.weights.copy())
 
 
 @dataclass
@@ -63,16 +83,10 @@ def find_classes(target: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def prepare(
-    frame: pd.DataFrame,
-    names: list[str],
-    target: NDArray[Any],
-    classes: NDArray[Any],
-    sample_weights: Floats,
-    class_weight: Any,
-) -> Training:
+def prepare(batch: Batch, names: list[str], classes: NDArray[Any], class_weight: Any) -> Training:
+    target, sample_weights = batch.target, batch.weights
     columns, table = [], []
-    for index, (_, cells) in enumerate(frame.items()):
+    for index, (_, cells) in enumerate(batch.frame.items()):
         columns.append(Column(index, names[index], _kind_of(cells)))
         table.append(read_cells(cells, columns[-1]))
     labels = pd.Index(classes).get_indexer(target).astype(np.int64)

@@ -1,14 +1,14 @@
 """A rule list while it is being edited, and what each of its rules is worth."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from evosearch.bits import popcount
 from evosearch.jit import step
-from gabil.conditions import Floats
-from gabil.hypotheses import Integers
-from gabil.matching import Examples, Rows, count_both, routine
+from gabil.kernels.hypotheses import Floats, Integers
+from gabil.kernels.matching import Examples, Rows, count_both, routine
 
 
 class Draft(NamedTuple):
@@ -137,3 +137,20 @@ def gain(cover: Rows, own: Rows, waiting: Rows, right: Rows) -> int:
         caught = cover[word] & waiting[word]
         total += popcount(caught & own[word]) - popcount(caught & right[word])
     return total
+
+
+@routine
+def describe_errors(examples: Examples, draft: Draft) -> tuple[int, float]:
+    """Count the errors, and the bits that pick them out of each rule's examples."""
+    errors, bits = 0, 0.0
+    caught = draft.right[draft.length[0] + 1]
+    for place in range(draft.length[0] + 1):
+        last = place == draft.length[0]
+        for word in range(len(caught)):
+            caught[word] = draft.waiting[place, word] & (
+                -1 if last else ~draft.waiting[place + 1, word]
+            )
+        count, right = count_both(caught, caught), count_both(caught, draft.right[0])
+        errors += count - right
+        bits += math.lgamma(count + 1) - math.lgamma(right + 1) - math.lgamma(count - right + 1)
+    return errors, bits / math.log(2)

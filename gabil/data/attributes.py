@@ -1,24 +1,31 @@
-"""A column as a GABIL attribute: at most 63 values, each a bin of numbers or some categories."""
+"""A column as a GABIL attribute: at most 63 values, each a bin of numbers or some categories.
+
+A column that needs more values becomes several attributes, of which the first matters most.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from evosearch.learning.columns import Categories, Category
-from gabil.conditions import Floats
-from gabil.cuts import choose_cuts
-from gabil.hypotheses import Bits, Integers
-from gabil.matching import MAX_VALUES
-from gabil.rules import Column, OneOf, Within
-from gabil.thresholds import grain_of, middle_of_gap, readable
-from gabil.tune import T
+from gabil.data.cuts import choose_cuts
+from gabil.data.groups import group_alike
+from gabil.data.thresholds import grain_of, middle_of_gap, readable
+from gabil.kernels.hypotheses import Bits, Floats, Integers
+from gabil.kernels.matching import MAX_VALUES
+from gabil.model.rules import Column, Mask, OneOf, Within
 
 _NEVER = 1e6
 """The cost, in bits, of naming values that are too rare to learn from."""
 _FEW_CATEGORIES = 8
+_COMMON_ROWS = 10
+_NAMED = MAX_VALUES - 1
+"""The values that are left beside one for all the rest, or for a missing number."""
+# Neighbouring cuts, and sets of categories, make nearly the same rules. So a choice among them
+# costs only a share of the bits that would name it.
+_CUT_SHARE, _CATEGORY_SHARE = 0.7, 0.5
 
 
 @dataclass
@@ -29,7 +36,7 @@ class Binned:
         column: The column.
         below: For each cut, the greatest number under it.
         above: For each cut, the least number over it.
-        costs: For each value, as in `gabil.conditions.Costs`.
+        costs: For each value, as in `gabil.kernels.conditions.Costs`.
     """
 
     column: Column
@@ -38,16 +45,20 @@ class Binned:
     costs: Floats
 
     @classmethod
-    def learn(cls, column: Column, cells: Floats, labels: Integers, n_even: int) -> "Binned":
+    def learn(
+        cls, column: Column, cells: Floats, labels: Integers, n_even: int, n_boundaries: int
+    ) -> list["Binned"]:
         n_known = len(cells) - np.count_nonzero(np.isnan(cells))
         order = cells.argsort()[:n_known]
         values = cells[order]
-        cuts = choose_cuts(values, labels[order], n_even, min(3 * n_even, MAX_VALUES - 2))
-        costs = np.full(
-            len(cuts) + 1 + (n_known < len(cells)), 1 + T.cut * math.log2(max(len(cuts), 1))
-        )
-        costs[len(cuts) + 1 :] = 1
-        return cls(column, values[cuts - 1], values[cuts], costs)
+        all_cuts = choose_cuts(values, labels[order], n_even, n_boundaries, _NAMED - 1)
+        count = max(1, math.ceil(len(all_cuts) / (_NAMED - 1)))
+        bound = 1 + _CUT_SHARE * math.log2(max(len(all_cuts), 1))
+        attributes = []
+        for cuts in (all_cuts[first::count] for first in range(count)):
+            costs = np.array([bound] * (len(cuts) + 1) + [1.0] * int(n_known < len(cells)))
+            attributes.append(cls(column, values[cuts - 1], values[cuts], costs))
+        return attributes
 
     @property
     def n_bins(self) -> int:
@@ -94,27 +105,43 @@ class Grouped:
     n_bins = 0
 
     @classmethod
-    def learn(cls, column: Column, cells: Categories, labels: Integers, unit: float) -> "Grouped":
+    def learn(
+        cls, column: Column, cells: Categories, labels: Integers, unit: float
+    ) -> list["Grouped"]:
         """`unit` is the evidence that each example carries."""
         codes = cells.codes % (len(cells.values) + 1)
         counts = np.bincount(codes, minlength=len(cells.values) + 1)
         n_seen = np.count_nonzero(counts)
         alone = counts * unit > (1 if n_seen > _FEW_CATEGORIES else 0)
-        if np.count_nonzero(alone) >= MAX_VALUES:
-            commonest = np.sort(counts)[-MAX_VALUES // 2]
-            alone = counts > max(commonest, len(codes) / 100)
-        costs = [1 + T.cat * math.log2(max(n_seen - 1, 1))] * np.count_nonzero(alone)
-        groups = np.where(alone, alone.cumsum() - 1, -1)
-        if n_seen >= MAX_VALUES:
-            candidates = np.flatnonzero(~alone & (counts * unit > 1))
-            alike = _group_alike(codes, labels, candidates, unit)
-            for members in alike[: MAX_VALUES - 1 - len(costs)]:
-                groups[members] = len(costs)
-                costs.append(len(members) * math.log2(n_seen / len(members) + 1))
-        if ((groups < 0) & (counts > 0)).any():
+        if np.count_nonzero(alone) > _NAMED:
+            alone = counts > max(np.sort(counts)[-MAX_VALUES // 2], len(codes) / 100)
+        values = [*np.flatnonzero(alone)[:, None]]
+        singles = []
+        if n_seen > _NAMED:
+            others = np.flatnonzero(~alone & (counts > 0))
+            values += group_alike(codes, labels, others, unit)
+            # A category may matter only beside another column, which groups can't show.
+            common = others[counts[others] * unit >= _COMMON_ROWS]
+            singles = [*common[np.argsort(-counts[common], kind="stable")][: 4 * _NAMED, None]]
+        return [
+            cls._of(column, cells.values, part[start : start + _NAMED], counts > 0)
+            for part in (values, singles)
+            for start in range(0, len(part), _NAMED)
+        ]
+
+    @classmethod
+    def _of(
+        cls, column: Column, categories: list[Category], values: list[NDArray[np.intp]], seen: Mask
+    ) -> "Grouped":
+        groups, costs, n_seen = np.full(len(seen), -1), [], np.count_nonzero(seen)
+        single = 1 + _CATEGORY_SHARE * math.log2(max(n_seen - 1, 1))
+        for value, members in enumerate(values):
+            groups[members], size = value, len(members)
+            costs.append(single if size == 1 else size * math.log2(n_seen / size + 1))
+        if (seen & (groups < 0)).any():
             groups[groups < 0] = len(costs)
             costs.append(_NEVER)
-        return cls(column, cells.values, groups, np.array(costs))
+        return cls(column, categories, groups, np.array(costs))
 
     def encode(self, cells: Categories) -> NDArray[np.intp]:
         """Each cell's value. That of a category which has none is arbitrary."""
@@ -138,43 +165,3 @@ class Grouped:
 
 
 Attribute = Binned | Grouped
-
-
-def _group_alike(
-    codes: NDArray[np.intp], labels: Integers, candidates: NDArray[np.intp], unit: float
-) -> list[NDArray[np.intp]]:
-    """Groups of categories with like mixes of classes, largest first.
-
-    There are none if the categories say nothing of the class: groups would only fit chance.
-    """
-    rows = np.isin(codes, candidates)
-    if not rows.any():
-        return []
-    counts = unit * cross_table(candidates.searchsorted(codes[rows]), labels[rows])
-    if information(counts) <= 0:
-        return []
-    totals = counts.sum(axis=1)
-    purity = np.digitize(counts.max(axis=1) / totals, [0.6, 0.75, 0.9])
-    keys = (counts.argmax(axis=1) * 4 + purity) * 2 + (totals > 2 * totals.mean())
-    if len(np.unique(keys)) > MAX_VALUES // 2:
-        keys = counts.argmax(axis=1)
-    sizes = np.bincount(keys, totals)
-    return [candidates[keys == key] for key in np.argsort(-sizes, kind="stable") if sizes[key]]
-
-
-def cross_table(codes: NDArray[np.intp], labels: Integers) -> Integers:
-    """The examples of each value (rows) and class (columns)."""
-    shape = codes.max() + 1, labels.max() + 1
-    return np.bincount(codes * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape)
-
-
-def information(counts: NDArray[np.number]) -> float:
-    """The log Bayes factor for a cross table's rows differing in their mixes of classes."""
-    counts = counts[:, counts.any(axis=0)]
-    shares = counts.sum(axis=0) / counts.sum()
-    apart = max(
-        (gammaln(counts + strength * shares) - gammaln(strength * shares)).sum()
-        - (gammaln(counts.sum(axis=1) + strength) - gammaln(strength)).sum()
-        for strength in (1.0, 8.0)
-    )
-    return float(apart - counts.sum(axis=0) @ np.log(shares))

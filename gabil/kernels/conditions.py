@@ -7,12 +7,9 @@ examples that one bit of description must gain.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gabil.hypotheses import Integers
-from gabil.matching import routine
-
-Floats = NDArray[np.float64]
+from gabil.kernels.hypotheses import Floats, Integers
+from gabil.kernels.matching import routine
 
 
 class Costs(NamedTuple):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Bits = NDArray[np.uint8]
 Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 
 def edges_of(attribute_sizes: Sequence[int]) -> Integers:
@@ -31,34 +32,35 @@ class Hypotheses:
         rules: Every member's rules, end to end.
         starts: Each member's first rule, and then the number of rules.
         controls: Two bits for each member, which permit add-alternative and drop-condition.
-        errors: The examples that each member, or else its parent, got wrong.
+        prices: The errors that one bit of description is worth to each member, or else to its
+            parent. Only the default search uses them.
     """
 
     rules: Bits
     starts: Integers
     controls: Bits
-    errors: Integers
+    prices: Floats
 
     @classmethod
-    def of(cls, members: Sequence[Bits], errors: Any = 0) -> "Hypotheses":
+    def of(cls, members: Sequence[Bits], prices: Sequence[float]) -> "Hypotheses":
         starts = edges_of([len(rules) for rules in members])
         controls = np.ones((len(members), 2), np.uint8)
-        return cls(np.concatenate(members), starts, controls, np.full(len(members), errors))
+        return cls(np.concatenate(members), starts, controls, np.array(prices))
 
     @classmethod
     def unpack(cls, arrays: dict[str, NDArray[Any]], width: int) -> "Hypotheses":
         """Rebuild what `pack` gave, and refuse whatever would take a kernel out of bounds."""
-        kinds = {"rules": np.uint8, "starts": np.int64, "controls": np.uint8, "errors": np.int64}
+        kinds = {"rules": np.uint8, "starts": np.int64, "controls": np.uint8, "prices": np.float64}
         if {name: array.dtype for name, array in arrays.items()} == kinds:
             members = cls(**{name: np.array(array, order="C") for name, array in arrays.items()})
-            rules, starts, count = members.rules, members.starts, members.errors.size
-            shapes = rules.shape[1:], starts.shape, members.controls.shape, members.errors.shape
+            rules, starts, count = members.rules, members.starts, members.prices.size
+            shapes = rules.shape[1:], starts.shape, members.controls.shape, members.prices.shape
             if (
                 shapes == ((width,), (count + 1,), (count, 2), (count,))
                 and (starts[0], starts[-1]) == (0, len(rules))
                 and (starts[:-1] <= starts[1:]).all()
                 and (rules <= 1).all()
-                and (members.errors >= 0).all()
+                and ((members.prices >= 0) & (members.prices < np.inf)).all()
             ):
                 return members
         raise ValueError("The population is not whole rules for this table.")
@@ -79,12 +81,12 @@ class Hypotheses:
         lengths = self.lengths[index]
         starts = np.concatenate([[0], lengths.cumsum()])
         rows = np.arange(starts[-1]) + (self.starts[index] - starts[:-1]).repeat(lengths)
-        return Hypotheses(self.rules[rows], starts, self.controls[index], self.errors[index])
+        return Hypotheses(self.rules[rows], starts, self.controls[index], self.prices[index])
 
     def __add__(self, other: "Hypotheses") -> "Hypotheses":
         return Hypotheses(
             np.concatenate([self.rules, other.rules]),
             np.concatenate([self.starts, other.starts[1:] + self.starts[-1]]),
             np.concatenate([self.controls, other.controls]),
-            np.concatenate([self.errors, other.errors]),
+            np.concatenate([self.prices, other.prices]),
         )

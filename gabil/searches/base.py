@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 from deap.base import Toolbox
 
 from evosearch.budget import Budget, Clock
 from evosearch.members import Scored
-from gabil.encoding import Encoding
-from gabil.hypotheses import Hypotheses
-from gabil.rules import RuleList
-from gabil.training import Training
+from gabil.data.encoding import Encoding, Resolution
+from gabil.data.training import Training
+from gabil.kernels.breeding import Rates
+from gabil.kernels.hypotheses import Hypotheses
+from gabil.model.rules import RuleList
 
 _STEPS = ("populate", "evaluate", "select", "vary", "survive")
 
@@ -25,13 +27,21 @@ class Search:
         max_rules: The limit on rules, not counting the default.
         max_conditions: The limit on conditions in all.
         threads: For scoring.
+        rates: How often each operator is applied.
     """
+
+    # The defaults of each kind of search.
+    SIZE: ClassVar[int]
+    MAX_RULES: ClassVar[int]
+    RESOLUTION: ClassVar[Resolution]
+    RATES: ClassVar[Rates]
 
     encoding: Encoding
     size: int
     max_rules: int
     max_conditions: int
     threads: int
+    rates: Rates
 
     def toolbox(self) -> Toolbox:
         toolbox = Toolbox()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.learning.columns import Category
-from gabil.rules import Column, Condition, Kind, OneOf, Rule, RuleList, Within
+from gabil.model.rules import Column, Condition, Kind, OneOf, Rule, RuleList, Within
 
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]

@@ -6,26 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.jit import kernel
-from gabil.conditions import Floats
-from gabil.hypotheses import Integers
-from gabil.matching import routine
+from gabil.kernels.hypotheses import Floats, Integers
+from gabil.kernels.matching import routine
 
 
-def choose_cuts(values: Floats, labels: Integers, n_even: int, limit: int) -> NDArray[np.intp]:
-    """Up to `limit` places at which to cut sorted `values`.
+def choose_cuts(
+    values: Floats, labels: Integers, n_even: int, n_boundaries: int, room: int
+) -> NDArray[np.intp]:
+    """Places at which to cut sorted `values`.
 
-    Some lie where the mix of classes changes. About `n_even` more are evenly spread, since a
-    boundary may show only once other columns are fixed.
+    Up to `n_boundaries` lie where the mix of classes changes. About `n_even` more, or fewer if
+    there is no `room`, are evenly spread, since a boundary may show only once other columns are
+    fixed.
     """
     places = np.flatnonzero(values[1:] != values[:-1]) + 1
     if len(places) <= n_even:
         return places
     chosen = np.zeros(len(values), np.bool_)
+    _mark_class_boundaries(values, labels, labels.max() + 1, n_boundaries, chosen)
+    n_even = min(n_even, max(n_even // 3, room - int(np.count_nonzero(chosen))))
     # A value that fills many rows should take one bin, and leave the rest to the others.
     filled = np.minimum(np.diff(places, prepend=0), len(values) / n_even).cumsum()
     even = filled.searchsorted(np.arange(1, n_even + 1) * (filled[-1] / (n_even + 1)))
     chosen[places[even]] = True
-    _mark_class_boundaries(values, labels, labels.max() + 1, limit - n_even, chosen)
     return np.flatnonzero(chosen)
 
 

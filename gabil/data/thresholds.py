@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gabil.rules import Kind
+from gabil.kernels.hypotheses import Floats
+from gabil.model.rules import Kind
 
-Floats = NDArray[np.float64]
 _TIME_STEPS = (86400.0, 3600.0, 60.0, 1.0)
 
 

@@ -1,29 +1,46 @@
 """Between a table and GABIL's bits: examples go in, and conditions come out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.learning.columns import Categories
-from gabil.attributes import Attribute, Binned, Grouped, cross_table, information
-from gabil.conditions import Costs
-from gabil.hypotheses import Bits, Integers, class_width, edges_of
-from gabil.matching import Examples, pack
-from gabil.rules import Column, Condition
-from gabil.training import Training, take
-from gabil.tune import T
+from gabil.data.attributes import Attribute, Binned, Grouped
+from gabil.data.groups import cross_table, information
+from gabil.data.training import Training, take
+from gabil.kernels.conditions import Costs
+from gabil.kernels.hypotheses import Bits, class_width, edges_of
+from gabil.kernels.matching import Examples, pack
+from gabil.model.rules import Column, Condition
 
 MAX_ATTRIBUTES = 256
 """Of a wider table, the search sees the columns that say most about the class."""
 MAX_EXAMPLES = 2**17
 """Of a longer table, the search sees a window. Thresholds and counts still come from all rows."""
 _MAX_CELLS = 2**22
+_EXTRA_ATTRIBUTES = 24
 _SCREENING_EXAMPLES = 2048
 
 Clause = tuple[list[Condition], int]
 """A rule's conditions and the index of its class."""
+
+
+class Resolution(NamedTuple):
+    """How finely columns are divided.
+
+    Attributes:
+        even_cuts: The most cuts that are spread evenly over a column of numbers.
+        boundaries: The most cuts that are put where the mix of classes changes.
+        extras: Whether a column that needs more values may become several attributes.
+    """
+
+    even_cuts: int
+    boundaries: int
+    extras: bool
 
 
 @dataclass
@@ -61,16 +78,13 @@ class Encoding:
         labels = rules[:, edges[-1] :] @ 2 ** np.arange(class_width(self.n_classes))[::-1]
         clauses = []
         for rule in np.flatnonzero(ones.all(axis=1)):
-            conditions: list[Condition] = []
+            conditions: dict[Column, Any] = {}
             for index in np.flatnonzero(tested[rule]):
-                attribute, allowed = (
-                    self.attributes[index],
-                    rules[rule, edges[index] : edges[index + 1]],
-                )
-                conditions.append(
-                    attribute.condition(allowed, training.table[attribute.column.index])
-                )
-            clauses.append((conditions, int(labels[rule]) % self.n_classes))
+                attribute, column = self.attributes[index], self.attributes[index].column
+                allowed = rules[rule, edges[index] : edges[index + 1]]
+                test = attribute.condition(allowed, training.table[column.index])
+                conditions[column] = conditions[column] & test if column in conditions else test
+            clauses.append((list(conditions.values()), int(labels[rule]) % self.n_classes))
         return clauses
 
     def translate(self, rules: Bits, old: "Encoding") -> Bits:
@@ -87,26 +101,29 @@ class Encoding:
         return translated
 
 
-def encode(training: Training, max_even_cuts: int) -> Encoding:
+def encode(training: Training, resolution: Resolution) -> Encoding:
     columns = training.columns if len(training.columns) <= MAX_ATTRIBUTES else _screen(training)
     rows, unit = _draw_examples(training, min(MAX_EXAMPLES, _MAX_CELLS // len(columns)))
     rows = rows[training.labels[rows].argsort(kind="stable")]  # A word is then all wins, or none.
     labels = training.labels[rows]
-    n_even = min(max_even_cuts, max(4, round(T.even * math.sqrt(len(rows) * unit))))
-    attributes, codes = [], []
-    for column in columns:
-        attribute, values = _learn(training, column, rows, n_even, unit)
-        if len(attribute.costs) > 1:
-            attributes.append(attribute)
-            codes.append(values.astype(np.uint8))
+    n_even = min(resolution.even_cuts, max(4, round(0.7 * math.sqrt(len(rows) * unit))))
+    n_boundaries = max(resolution.boundaries, 2 * len(training.classes) * resolution.extras)
+    found = [_learn(training, column, rows, n_even, n_boundaries, unit) for column in columns]
+    found = [each for each in found if each]
+    n_varied = len(found) + len(training.columns) - len(columns)
+    # Each column gets its second attribute before any gets its third.
+    ranks = sorted((rank, place) for place, each in enumerate(found) for rank in range(len(each)))
+    kept = ranks[: len(found) + _EXTRA_ATTRIBUTES * resolution.extras]
+    attributes = [found[place][rank] for rank, place in sorted(kept, key=lambda pair: pair[1])]
     edges = edges_of([len(attribute.costs) for attribute in attributes])
-    table = np.array(codes, np.uint8).reshape(len(codes), len(rows))
-    n_varied = len(attributes) + len(training.columns) - len(columns)
+    table = np.empty((len(attributes), len(rows)), np.uint8)
+    for codes, attribute in zip(table, attributes, strict=True):
+        codes[:] = attribute.encode(take(training.table[attribute.column.index], rows))
     costs = Costs(
         values=np.concatenate([[], *(attribute.costs for attribute in attributes)]),
         n_bins=np.array([attribute.n_bins for attribute in attributes], np.int64),
-        condition=T.cond + T.attr * math.log2(max(n_varied, 2)),
-        rule=T.rule + math.log2(len(training.classes)),
+        condition=math.log2(max(n_varied, 2)),
+        rule=1 + math.log2(len(training.classes)),
     )
     examples = pack(table, edges, labels, len(training.classes))
     return Encoding(attributes, examples, costs, len(rows), unit)
@@ -123,23 +140,29 @@ def _draw_examples(training: Training, limit: int) -> tuple[NDArray[np.intp], fl
 
 
 def _learn(
-    training: Training, column: Column, rows: NDArray[np.intp], n_even: int, unit: float
-) -> tuple[Attribute, Integers]:
-    """A column's attribute, and its value in each of `rows`."""
+    training: Training,
+    column: Column,
+    rows: NDArray[np.intp],
+    n_even: int,
+    n_boundaries: int,
+    unit: float,
+) -> Sequence[Attribute]:
+    """A column's attributes: none if it has only one value in `rows`."""
     cells, labels = take(training.table[column.index], rows), training.labels[rows]
-    if isinstance(cells, Categories):
-        grouped = Grouped.learn(column, cells, labels, unit)
-        return grouped, grouped.encode(cells)
-    binned = Binned.learn(column, cells, labels, n_even)
-    return binned, binned.encode(cells)
+    attributes: Sequence[Attribute] = (
+        Grouped.learn(column, cells, labels, unit)
+        if isinstance(cells, Categories)
+        else Binned.learn(column, cells, labels, n_even, n_boundaries)
+    )
+    return [attribute for attribute in attributes if len(attribute.costs) > 1]
 
 
 def _screen(training: Training) -> list[Column]:
     rows, unit = _draw_examples(training, _SCREENING_EXAMPLES)
     scores = np.full(len(training.columns), -np.inf)
     for column in training.columns:
-        attribute, values = _learn(training, column, rows, 3, unit)
-        if len(attribute.costs) > 1:
+        for attribute in _learn(training, column, rows, 3, 6, unit)[:1]:
+            values = attribute.encode(take(training.table[column.index], rows))
             scores[column.index] = information(unit * cross_table(values, training.labels[rows]))
     best = np.argsort(-scores, kind="stable")[:MAX_ATTRIBUTES]
     return [training.columns[index] for index in np.sort(best)]

@@ -1,6 +1,6 @@
 """The 1993 search: random bit strings, proportional selection, and accuracy squared."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,14 @@ from evosearch.members import Scored
 from evosearch.selection import proportional
 from evosearch.state import Turn
 from evosearch.threads import for_chunks
-from gabil.breeding import Rates, breed
-from gabil.finishing import describe, end_with_default
-from gabil.hypotheses import Hypotheses, edges_of
-from gabil.matching import count_errors
-from gabil.rules import RuleList
-from gabil.search import Search
-from gabil.training import Training
+from gabil.data.encoding import Resolution
+from gabil.data.training import Training
+from gabil.kernels.breeding import Rates, breed
+from gabil.kernels.hypotheses import Hypotheses, edges_of
+from gabil.kernels.matching import count_errors
+from gabil.model.rules import RuleList
+from gabil.searches.base import Search
+from gabil.searches.finishing import describe, end_with_default
 
 _FIRST_RULES = 4
 _WORK_PER_CHUNK = 2**18
@@ -27,11 +28,16 @@ class OriginalSearch(Search):
     """Fitness is minus the square of accuracy. A row that no rule matches gets the first class.
 
     Attributes:
-        rates: How often each operator is applied.
         start: A population to go on from, in place of a random one.
     """
 
-    rates: Rates
+    SIZE = 100
+    MAX_RULES = 20
+    RESOLUTION = Resolution(even_cuts=4, boundaries=8, extras=False)
+    RATES = Rates(
+        crossover=0.6, mutation=0.001, add_alternative=0.01, drop_condition=0.6, drop_above=0.5
+    )
+
     start: Hypotheses | None = None
 
     def budget(self, generations: int | None, n_islands: int) -> Budget:
@@ -44,9 +50,7 @@ class OriginalSearch(Search):
         shape = lengths.sum(), self.encoding.width
         rules = turn.rng.integers(2, size=shape, dtype=np.uint8)
         controls = turn.rng.integers(0 if self.rates.adaptive else 1, 2, (self.size, 2), np.uint8)
-        return Hypotheses(
-            rules, edges_of(lengths.tolist()), controls, np.zeros(self.size, np.int64)
-        )
+        return Hypotheses(rules, edges_of(lengths.tolist()), controls, np.zeros(self.size))
 
     def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
         examples, errors = self.encoding.examples, np.empty(len(members), np.int64)
@@ -61,7 +65,7 @@ class OriginalSearch(Search):
         if self.rates.adaptive:
             shares = members.controls.mean(axis=0).tolist()
             turn.statistics.update(add_alternative=shares[0], drop_condition=shares[1])
-        return Scored(replace(members, errors=errors), -(accuracy**2))
+        return Scored(members, -(accuracy**2))
 
     def select(self, population: Scored, turn: Turn) -> NDArray[np.intp]:
         return proportional(-population.fitness, self.size, turn.rng)

@@ -7,7 +7,7 @@ import graphviz
 
 from evosearch import drawing
 from evosearch.learning.columns import Category
-from gabil.rules import Column, Condition, OneOf, Rule, RuleList, Within, as_time, show_value
+from gabil.model.rules import Column, Condition, OneOf, Rule, RuleList, Within, as_time, show_value
 
 _LINE = 88
 _VALUES_DRAWN = 60

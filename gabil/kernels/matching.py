@@ -3,20 +3,23 @@
 Here a rule is one mask for each attribute, whose bit v allows the attribute's value v.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.bits import popcount
 from evosearch.jit import kernel, step
-from gabil.hypotheses import Bits, Integers
+from evosearch.streams import Stream, below
+from gabil.kernels.hypotheses import Bits, Integers
 
 MAX_VALUES = 63
 """An attribute's values must fit in one mask."""
 
 Rows = NDArray[np.int64]
 """A set of examples, one to a bit."""
+
+NO_ROW: Any = np.int64(-1)  # A Python integer would make Numba compile each caller twice.
 
 routine = step(_nrt=False)
 """A step that allocates nothing. Counting references to its arrays would double its time."""
@@ -71,6 +74,25 @@ def count_both(first: Rows, second: Rows) -> int:
     for word in range(len(first)):
         total += popcount(first[word] & second[word])
     return total
+
+
+@routine
+def has_row(rows: Rows, row: int) -> bool:
+    return rows[row >> 6] >> (row & 63) & 1 == 1
+
+
+@routine
+def random_row(rows: Rows, stream: Stream) -> int:
+    """One of `rows`, or `NO_ROW` if there are none."""
+    rank = below(stream, count_both(rows, rows))
+    for word in range(len(rows)):
+        left = rows[word]
+        if rank < popcount(left):
+            for _ in range(rank):
+                left &= left - 1
+            return 64 * word + lowest_bit(left)
+        rank -= popcount(left)
+    return NO_ROW
 
 
 @routine

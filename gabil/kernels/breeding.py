@@ -8,7 +8,7 @@ import numpy as np
 from evosearch.jit import kernel, step
 from evosearch.seeds import draw_seed
 from evosearch.streams import Stream, below, new_stream, uniform
-from gabil.hypotheses import Bits, Hypotheses, Integers
+from gabil.kernels.hypotheses import Bits, Hypotheses, Integers
 
 Cuts = tuple[int, int]
 
@@ -29,8 +29,8 @@ class Rates(NamedTuple):
     mutation: float
     add_alternative: float
     drop_condition: float
-    drop_above: float
-    adaptive: bool
+    drop_above: float = -1.0
+    adaptive: bool = False
 
 
 def breed(
@@ -49,7 +49,7 @@ def breed(
         max_rules * width,
         draw_seed(rng),
     )
-    return Hypotheses(bits.reshape(-1, width), starts // width, controls, parents.errors)
+    return Hypotheses(bits.reshape(-1, width), starts // width, controls, parents.prices)
 
 
 @kernel

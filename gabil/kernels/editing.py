@@ -1,16 +1,24 @@
 """Local edits of one rule, judged by the examples that it would put right and put wrong."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from evosearch.bits import popcount
 from evosearch.streams import Stream, uniform
-from gabil.conditions import Costs, Floats, best_interval, best_subset, mask_cost
-from gabil.hypotheses import Integers
-from gabil.matching import Examples, Rows, count_both, free_mask, lowest_bit, match, routine
+from gabil.kernels.conditions import Costs, best_interval, best_subset, mask_cost
+from gabil.kernels.hypotheses import Floats, Integers
+from gabil.kernels.matching import (
+    NO_ROW,
+    Examples,
+    Rows,
+    count_both,
+    free_mask,
+    lowest_bit,
+    match,
+    routine,
+)
 
-NO_SEED: Any = np.int64(-1)  # A Python integer would make Numba compile each caller twice.
 _SEED_BONUS = 1e7  # More than any count of examples.
 _MAX_STEPS = 24
 
@@ -68,16 +76,17 @@ def edit(
 
     Given the index of a `seed` example, first grow the rule around it: narrow it towards the
     examples where wins are `zeal` times as dense as they now are, even at a loss. That crosses
-    plateaus on which no one condition helps, as in an exclusive or.
+    plateaus on which no one condition helps, as in an exclusive or. In the edits
+    that follow, a loss weighs `caution` wins.
     """
     conditions = match(examples, masks, cover, bench.near, bench.passing)
     for steps in range(2 * _MAX_STEPS):
         loss_weight = caution
-        if seed != NO_SEED:
+        if seed != NO_ROW:
             won, lost = count_both(cover, bench.wins), count_both(cover, bench.losses)
             spent = price * (costs.rule + conditions * costs.condition)
             if lost == 0 or won < spent or steps == _MAX_STEPS:
-                seed = NO_SEED
+                seed = NO_ROW
             else:
                 loss_weight = zeal * won / lost
         _count_values(examples, bench, masks, cover)
@@ -87,10 +96,10 @@ def edit(
         if attribute >= 0:
             masks[attribute] = mask
             conditions = match(examples, masks, cover, bench.near, bench.passing)
-        elif seed == NO_SEED:
+        elif seed == NO_ROW:
             break
         else:
-            seed = NO_SEED
+            seed = NO_ROW
     return conditions
 
 
@@ -138,7 +147,7 @@ def _best_edit(
     loss_weight: float,
 ) -> tuple[int, int]:
     """The attribute to change, or -1, and its new mask."""
-    growing = seed != NO_SEED
+    growing = seed != NO_ROW
     best_attribute, best_mask, best_rise = -1, 0, -np.inf if growing else 1e-6
     for attribute in range(len(masks)):
         old, free = masks[attribute], free_mask(examples.edges, attribute)

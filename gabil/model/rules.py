@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -48,6 +49,13 @@ class OneOf:
         passes = [(value in listed) != self.negated for value in [*cells.values, None]]
         return np.array(passes).take(cells.codes)
 
+    def __and__(self, other: "OneOf") -> "OneOf":
+        if self.negated and other.negated:
+            return OneOf(self.column, tuple(dict.fromkeys(self.values + other.values)), True)
+        listing, test = (other, self) if self.negated else (self, other)
+        listed = set(test.values)
+        return OneOf(self.column, tuple(v for v in listing.values if (v in listed) != test.negated))
+
     def __str__(self) -> str:
         name, values = show_value(self.column.name), [show_value(value) for value in self.values]
         if self.values == (None,):
@@ -76,6 +84,12 @@ class Within:
             else:
                 passes |= cells > low if high == math.inf else (cells > low) & (cells <= high)
         return passes
+
+    def __and__(self, other: "Within") -> "Within":
+        pairs = product(self.intervals, other.intervals)
+        overlaps = ((max(one[0], two[0]), min(one[1], two[1])) for one, two in pairs)
+        intervals = tuple((low, high) for low, high in overlaps if low < high)
+        return Within(self.column, intervals, self.missing and other.missing)
 
     def __str__(self) -> str:
         name = show_value(self.column.name)

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from gabil.encoding import Clause
-from gabil.rules import Condition, Mask, Rule, RuleList, Within, first_match
-from gabil.thresholds import grain_of, likely_range, readable
-from gabil.training import Floats, Training
-from gabil.tune import T
+from gabil.data.encoding import Clause
+from gabil.data.thresholds import grain_of, likely_range, readable
+from gabil.data.training import Training
+from gabil.kernels.hypotheses import Floats
+from gabil.model.rules import Condition, Mask, Rule, RuleList, Within, first_match
 
 
 def finish(clauses: list[Clause], training: Training) -> RuleList:
     """Add a default, settle the thresholds, and drop whatever changes no training row's class."""
     clauses = end_with_default(clauses, 0)
-    settled = not T.polish
+    settled = False
     while True:
         fired = _fire(clauses, training)
         counts = _count(fired, len(clauses), training, training.weights)
@@ -66,6 +66,12 @@ def describe(
     return RuleList(rules, float(evidence.sum() / total))
 
 
+def recount(model: RuleList, training: Training) -> RuleList:
+    """The same rules, with how each does on other rows."""
+    clauses = [(list(rule.conditions), training.classes.index(rule.label)) for rule in model.rules]
+    return describe(clauses, training)
+
+
 def _fire(clauses: list[Clause], training: Training) -> NDArray[np.intp]:
     rules = [conditions for conditions, _ in clauses]
     return first_match(rules, training.table, len(training.labels))
@@ -82,7 +88,7 @@ def _sharpness(counts: Floats) -> float:
     """The log likelihood that one more error costs: much if errors are rare."""
     right = counts.max(axis=1).sum()
     wrong = counts.sum() - right
-    return 100.0 if wrong < 1e-6 else T.sharp * math.log(1 + right / wrong)
+    return 100.0 if wrong < 1e-6 else math.log(1 + right / wrong)
 
 
 def _tidy(
@@ -105,7 +111,7 @@ def _tidy(
 
 
 class _Revision:
-    """One rule, and the rows at stake: those that reach it, and that later rules class otherwise."""
+    """One rule, and the rows at stake: they reach it, and later rules class them otherwise."""
 
     def __init__(
         self, conditions: list[Condition], label: int, at_stake: Mask, training: Training

@@ -1,0 +1,1 @@
+"""Compiled work on bit strings: breeding, matching and local edits."""

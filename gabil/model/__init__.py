@@ -1,0 +1,1 @@
+"""A fitted rule list: how it predicts, prints and is stored."""

@@ -1,0 +1,1 @@
+"""The 1993 search and the default one."""
