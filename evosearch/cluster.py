@@ -1,35 +1,39 @@
 """Islands on the workers of a Dask cluster.
 
-A task takes one island as far as the next migration and sends it back. It depends on nothing that
-a worker holds but the toolbox, so when a worker dies Dask repeats the task and nothing changes.
+A task takes one island as far as the next migration. Its result follows from its arguments alone,
+so when a worker dies Dask repeats what was lost and nothing changes. Large islands stay on the
+cluster from one task to the next, and only their news and migrants travel.
 """
 
-import asyncio
-import threading
 import time
 import uuid
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from functools import cached_property
+from operator import itemgetter
 from typing import Any, cast
 
 import cloudpickle
 import distributed
-from deap.base import Toolbox
 from distributed.metrics import time as dask_time
 
 from evosearch.budget import Clock
+from evosearch.cluster_tasks import Janitor, Resident, run_leg, unwrap, wrap
 from evosearch.islands import Evolution, Leg, Outcome, Runner
-from evosearch.jit import compile_seconds
 from evosearch.members import Scored
 from evosearch.monitor import RunClock
+from evosearch.state import Island
 
 CONNECT_SECONDS = 10.0
 """How long a scheduler has to answer."""
 WORKER_SECONDS = 120.0
 """How long a search waits while its cluster has no workers."""
+LARGE_BYTES = 2**18
+"""Smaller islands come back after every leg, which leaves Dask free to even out the work."""
+STAY_LEGS, STAY_SECONDS = 20, 60.0
+"""Large ones come back this often, which bounds what a dead worker takes with it."""
 
 _POLL_SECONDS = 0.2
 
@@ -38,11 +42,11 @@ _POLL_SECONDS = 0.2
 def on_cluster(evolution: Evolution, clock: RunClock, address: str) -> Iterator[Runner]:
     """Yield a function that runs legs on the workers of the scheduler at `address`."""
     try:
-        resident = _Resident(cloudpickle.dumps(evolution))
+        resident = Resident(cloudpickle.dumps(evolution))
     except Exception as error:
         raise ValueError(f"The search can't be sent to Dask's workers: {error}") from error
     with _connect(address, clock) as client:
-        yield _Dispatcher(client, resident, evolution.toolbox, clock).run
+        yield _Dispatcher(client, resident, evolution, clock).run
 
 
 def _connect(address: str, clock: Clock) -> distributed.Client:
@@ -62,121 +66,120 @@ def _connect(address: str, clock: Clock) -> distributed.Client:
 
 
 class _Dispatcher:
-    """The client's side: hands legs out and collects their outcomes."""
+    """Hands legs out and collects their outcomes."""
 
     def __init__(
-        self, client: distributed.Client, resident: "_Resident", toolbox: Toolbox, clock: RunClock
+        self, client: distributed.Client, resident: Resident, evolution: Evolution, clock: RunClock
     ) -> None:
-        self.client, self.toolbox, self.clock = client, toolbox, clock
+        self.client, self.toolbox, self.clock = client, evolution.toolbox, clock
         self.address = client.scheduler.address
         self.name = f"graftwood-{uuid.uuid4().hex}"
-        client.register_plugin(_Janitor(self.name, client.id), name=self.name)
+        self.legs_away, self.home_at = 0, time.monotonic()
+        client.register_plugin(Janitor(self.name, client.id), name=self.name)
         client.register_plugin(resident, name=self.name)
         # Deadlines are in the scheduler's time, since machines' clocks differ.
         self.skew = client.run_on_scheduler(lambda: dask_time()) - dask_time()
 
     def run(self, legs: list[Leg]) -> list[Outcome]:
-        parcels = [_dumps(leg, self.toolbox) for leg in legs]
-        deadline = dask_time() + self.skew + self.clock.remaining
+        starts = [self._as_traveller(leg.island) for leg in legs]
+        stay = self._may_stay(starts)
+        with self.naming_errors(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures = self.client.map(
+                run_leg,
+                [start.future or start.parcel for start in starts],
+                [wrap(leg._replace(island=None), self.toolbox) for leg in legs],
+                pure=False,
+                name=self.name,
+                deadline=dask_time() + self.skew + self.clock.remaining,
+            )
+            wanted = self.client.map(itemgetter(1), futures) if stay else futures
         try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                futures = self.client.map(
-                    _run_leg, parcels, pure=False, name=self.name, deadline=deadline
-                )
-            if not self._wait(futures, can_give_up=legs[0].island is not None):
-                return [Outcome(leg.island, []) for leg in legs]
-            answers = self.client.gather(futures)
+            answers = self.collect(wanted)
+        except ConnectionError:
+            if not self.clock.expired or legs[0].island is None:
+                raise
+            return [Outcome(leg.island, []) for leg in legs]
+        outcomes, compiling = [], 0.0
+        for start, future, answer in zip(starts, futures, answers, strict=True):
+            parcel, news = (start.parcel, answer) if stay else answer
+            reports, emigrants, seconds = unwrap(news, self.toolbox)
+            island = emigrants and _Traveller(self, parcel, future if stay else None, emigrants)
+            outcomes.append(Outcome(island, reports))
+            compiling = max(compiling, seconds)
+        self.clock.offset -= compiling
+        return outcomes
+
+    def collect(self, futures: list[distributed.Future]) -> list[Any]:
+        """The futures' results. This waits in short spells, to notice an empty cluster."""
+        staffed_at = time.monotonic()
+        with self.naming_errors():
+            while True:
+                with suppress(TimeoutError), self.client.as_current():
+                    distributed.wait(futures, timeout=_POLL_SECONDS)
+                    break
+                if self.client.nthreads():
+                    staffed_at = time.monotonic()
+                elif self.clock.expired or time.monotonic() - staffed_at > WORKER_SECONDS:
+                    raise ConnectionError(f"The Dask scheduler at {self.address} has no workers.")
+            return list(self.client.gather(futures))
+
+    @contextmanager
+    def naming_errors(self) -> Iterator[None]:
+        try:
+            yield
         except distributed.KilledWorker as error:
             raise OSError("One island killed several workers in turn. Is memory short?") from error
         except Exception as error:
             if isinstance(error, CancelledError) or self.client.status != "running":
                 raise ConnectionError(f"Lost the Dask scheduler at {self.address}.") from error
             raise
-        self.clock.offset -= max(compiling for _, compiling in answers)
-        return [_loads(parcel, self.toolbox) for parcel, _ in answers]
 
-    def _wait(self, futures: list[distributed.Future], can_give_up: bool) -> bool:
-        """Wait in short spells, to notice an empty cluster. False if the time ran out in one."""
-        staffed_at = time.monotonic()
-        while True:
-            with suppress(TimeoutError), self.client.as_current():
-                distributed.wait(futures, timeout=_POLL_SECONDS)
-                return True
-            if self.client.nthreads():
-                staffed_at = time.monotonic()
-            elif self.clock.expired and can_give_up:
-                return False
-            elif self.clock.expired or time.monotonic() - staffed_at > WORKER_SECONDS:
-                raise ConnectionError(f"The Dask scheduler at {self.address} has no workers.")
+    def _as_traveller(self, island: Island | None) -> "_Traveller":
+        if isinstance(island, _Traveller):
+            return island
+        return _Traveller(self, wrap(island, self.toolbox), None, None)
 
-
-class _Resident(distributed.WorkerPlugin):
-    """A search's toolbox and data. Dask gives a plugin to each worker once, latecomers too."""
-
-    def __init__(self, evolution: bytes) -> None:
-        self.evolution: Any = evolution
-
-    def setup(self, worker: distributed.Worker) -> None:
-        self.lock = threading.Lock()
-        self.clock = Clock()
-        self.deadline: float | None = None
-
-    def teardown(self, worker: distributed.Worker) -> None:
-        self.clock.max_time = 0  # Ends the legs that are still running.
-
-    def prepare(self, deadline: float, now: float) -> tuple[Evolution, Clock]:
-        """Unpickle on first use, where an error reaches the user and doesn't stall the worker."""
-        with self.lock:
-            # Legs that were sent together share a clock, which allows for compiling in any of them.
-            if deadline != self.deadline:
-                self.deadline, self.clock = deadline, Clock(deadline - now)
-            if isinstance(self.evolution, bytes):
-                self.evolution = cloudpickle.loads(self.evolution)
-            return self.evolution, self.clock
+    def _may_stay(self, starts: list["_Traveller"]) -> bool:
+        if all(start.future is None for start in starts):
+            self.legs_away, self.home_at = 0, time.monotonic()
+        self.legs_away += 1
+        return (
+            len(starts[0].parcel) >= LARGE_BYTES
+            and self.legs_away < STAY_LEGS
+            and time.monotonic() - self.home_at < STAY_SECONDS
+        )
 
 
-class _Janitor(distributed.SchedulerPlugin):
-    """Takes a search's data off the cluster when its client goes, even if that was killed."""
+class _Traveller(Island):
+    """An island that is fetched and unpacked only if it is looked at.
 
-    def __init__(self, name: str, client: str) -> None:
-        self.name, self.client = name, client
+    `parcel` is the island as it last came back. If it has changed since, `future` has it.
+    """
 
-    def remove_client(self, scheduler: distributed.Scheduler, client: str) -> None:
-        if client == self.client:
-            scheduler.remove_plugin(self.name)
-            if self.name in scheduler.worker_plugins:
-                removal = scheduler.unregister_worker_plugin(None, self.name)
-                self.task = asyncio.create_task(removal)
+    def __init__(
+        self,
+        dispatcher: _Dispatcher,
+        parcel: bytes,
+        future: distributed.Future | None,
+        emigrants: Scored | None,
+    ) -> None:
+        self.dispatcher, self.parcel, self.future = dispatcher, parcel, future
+        self.emigrants = emigrants
 
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("population", "memory"):
+            raise AttributeError(name)
+        return getattr(self._fetched, name)
 
-def _run_leg(parcel: bytes, name: str, deadline: float) -> tuple[bytes, float]:
-    """The worker's side: return the outcome, and the seconds spent compiling."""
-    worker = distributed.get_worker()
-    compiled = compile_seconds()
-    resident = cast(_Resident, worker.plugins[name])
-    evolution, clock = resident.prepare(deadline, dask_time() + worker.scheduler_delay)
-    outcome = evolution.run(_loads(parcel, evolution.toolbox), clock)
-    return _dumps(outcome, evolution.toolbox), compile_seconds() - compiled
+    @cached_property
+    def _fetched(self) -> Island:
+        if self.future:
+            self.parcel = self.dispatcher.collect([self.future])[0][0]
+        return self.last_seen()
 
+    def fetch(self) -> Island:
+        return self._fetched
 
-def _dumps(message: Leg | Outcome, toolbox: Toolbox) -> bytes:
-    return bytes(cloudpickle.dumps(_convert(message, getattr(toolbox, "pack", None))))
-
-
-def _loads(parcel: bytes, toolbox: Toolbox) -> Any:
-    return _convert(cloudpickle.loads(parcel), getattr(toolbox, "unpack", None))
-
-
-def _convert(message: Leg | Outcome, step: Any) -> Leg | Outcome:
-    """Pack or unpack each population, so that its primitive set doesn't travel with it."""
-    if step is None or message.island is None:
-        return message
-
-    def convert(scored: Scored) -> Scored:
-        return Scored(step(scored.members), scored.fitness)
-
-    island = replace(message.island, population=convert(message.island.population))
-    if isinstance(message, Outcome):
-        return Outcome(island, [each._replace(best=convert(each.best)) for each in message.reports])
-    return message._replace(island=island, migrants=message.migrants and convert(message.migrants))
+    def last_seen(self) -> Island:
+        return cast(Island, unwrap(self.parcel, self.dispatcher.toolbox))

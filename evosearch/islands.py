@@ -81,7 +81,7 @@ class Evolution:
         ring = [islands[number % len(islands)] for number in range(self.n_islands)]
         due = self.n_islands > 1 and generations.start % self.migration_interval == 0
         return [
-            Leg(number, island, self._emigrants(ring[number - 1]) if due else None, generations)
+            Leg(number, island, self.emigrants(ring[number - 1]) if due else None, generations)
             for number, island in enumerate(ring)
         ]
 
@@ -122,7 +122,9 @@ class Evolution:
             return toolbox.survive(old.population, newcomers, turn), children
         return newcomers, children
 
-    def _emigrants(self, island: Island) -> Scored:
+    def emigrants(self, island: Island) -> Scored:
+        if island.emigrants is not None:
+            return island.emigrants
         population = island.population
         if hasattr(self.toolbox, "emigrants"):
             return population.take(self.toolbox.emigrants(population))

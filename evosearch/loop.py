@@ -98,11 +98,14 @@ def evolve(
         try:
             while not monitor.stopped_by:
                 _advance(evolution, run, monitor, stride)
-                if saver and (monitor.stopped_by or saver.due):
+                if saver and saver.due and not monitor.stopped_by:
                     saver.save(monitor)
+            if _fetch_islands(monitor) and saver:
+                saver.save(monitor)
         except KeyboardInterrupt:
+            monitor.clock.max_time = 0
             monitor.go_back(monitor.state.tally)
-            if saver and saver.quick and monitor.tally.generations:
+            if _fetch_islands(monitor) and saver and saver.quick and monitor.tally.generations:
                 saver.save(monitor)
             raise
     return monitor.result()
@@ -127,6 +130,19 @@ def _runner(
             f"A scheduler needs Dask: install Graftwood with its [dask] extra ({error})."
         ) from error
     return on_cluster(evolution, clock, scheduler)
+
+
+def _fetch_islands(monitor: Monitor) -> bool:
+    """Bring the islands back from a cluster. Once time is up, older copies will do: then False."""
+    state: SearchState = monitor.state
+    try:
+        state.islands = [island.fetch() for island in state.islands]
+    except (ConnectionError, KeyboardInterrupt):
+        if not monitor.clock.expired:
+            raise
+        state.islands = [island.last_seen() for island in state.islands]
+        return False
+    return True
 
 
 def _advance(evolution: Evolution, run: Runner, monitor: Monitor, stride: int) -> None:

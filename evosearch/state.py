@@ -38,10 +38,22 @@ class Turn:
 
 @dataclass
 class Island:
-    """One population and its steps' memory."""
+    """One population and its steps' memory.
+
+    An island that is away on a cluster has sent its `emigrants` ahead.
+    """
 
     population: Scored
     memory: dict[str, NDArray[Any]]
+    emigrants: Scored | None = None
+
+    def fetch(self) -> "Island":
+        """The island, in this process."""
+        return self
+
+    def last_seen(self) -> "Island":
+        """The island as it last was in this process, for when it can't be fetched."""
+        return self
 
 
 @dataclass

@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import time
+from dataclasses import replace
 
 import pytest
 from distributed import Client, LocalCluster
@@ -27,6 +28,18 @@ def local_cluster(workers):
 def client():
     with local_cluster(1) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture(autouse=True, params=["small", "large"])
+def islands(request, monkeypatch):
+    """Large islands stay on the workers between migrations."""
+    if request.param == "large":
+        monkeypatch.setattr("evosearch.cluster.LARGE_BYTES", 200)
+        monkeypatch.setattr("evosearch.cluster.STAY_LEGS", 4)
+    return request.param
+
+
+only_large = pytest.mark.parametrize("islands", ["large"], indirect=True)
 
 
 def with_workers(client, count):
@@ -91,6 +104,7 @@ def test_a_checkpoint_moves_between_threads_and_workers(sphere, summary, client,
     assert summary(resumed) == summary(evolve(sphere(), Budget(25), **OPTIONS))
 
 
+@only_large
 def test_data_goes_to_each_worker_once_and_is_removed_afterwards(sphere, client, tmp_path):
     def arrive():
         with (tmp_path / "arrivals").open("a") as file:
@@ -112,7 +126,7 @@ def test_data_goes_to_each_worker_once_and_is_removed_afterwards(sphere, client,
     wait_until(lambda: "graftwood" not in str(plugins()))
 
 
-def test_max_time_and_ctrl_c_reach_the_workers(sphere, client, tmp_path):
+def test_max_time_and_ctrl_c_reach_the_workers(sphere, summary, client, tmp_path):
     address, parent = with_workers(client, 2), os.getpid()
 
     def idle(turn):
@@ -134,10 +148,12 @@ def test_max_time_and_ctrl_c_reach_the_workers(sphere, client, tmp_path):
             evolve(sphere(on_turn=press), Budget(), scheduler=address, **OPTIONS)
     finally:
         signal.signal(signal.SIGINT, previous)
-    assert caught.value.result.generations == 5
+    interrupted = replace(caught.value.result, stopped_by="generations")
+    assert summary(interrupted) == summary(evolve(sphere(), Budget(5), **OPTIONS))
     wait_until((tmp_path / "ended").exists)
 
 
+@only_large
 def test_an_error_in_a_step_reaches_the_caller(sphere, client):
     with pytest.raises(ZeroDivisionError):
         evolve(sphere(on_turn=lambda turn: 1 / 0), Budget(2), scheduler=with_workers(client, 2))
@@ -156,6 +172,28 @@ def test_a_killed_worker_changes_nothing(sphere, summary, client, tmp_path):
     with_workers(client, 2)
 
 
+@only_large
+def test_islands_come_back_now_and_then_and_the_last_copies_outlive_the_cluster(sphere, client):
+    away = []
+
+    def watch(result):
+        if result.generations % 5 == 0:
+            away.append(result.state.islands[0].future is not None)
+        if result.generations == 30:
+            with_workers(client, 0)
+            raise KeyboardInterrupt
+
+    address = with_workers(client, 2)
+    with pytest.raises(Interrupted) as caught:
+        evolve(sphere(), Budget(), scheduler=address, callbacks=[watch], **OPTIONS)
+    result = caught.value.result
+    assert away == [True, True, True, False, True, True]
+    assert result.value == evolve(sphere(), Budget(30), **OPTIONS).value
+    older = evolve(sphere(), Budget(20), **OPTIONS).state.islands[0].population
+    assert result.state.islands[0].population.fitness.tolist() == older.fitness.tolist()
+
+
+@only_large
 def test_an_unreachable_scheduler_leaves_the_checkpoint(sphere, tmp_path, monkeypatch):
     monkeypatch.setattr("evosearch.cluster.CONNECT_SECONDS", 0.2)
     path = tmp_path / "run"
@@ -170,17 +208,20 @@ def test_an_unreachable_scheduler_leaves_the_checkpoint(sphere, tmp_path, monkey
 
 
 @pytest.mark.parametrize("address", ["", 8786, "nonsense://127.0.0.1:1", "tcp://127.0.0.1:port"])
+@only_large
 def test_a_bad_address_is_refused(sphere, address):
     with pytest.raises(ValueError, match="address"):
         evolve(sphere(), Budget(1), scheduler=address)
 
 
+@only_large
 def test_a_cluster_with_no_workers_is_named(sphere, monkeypatch):
     monkeypatch.setattr("evosearch.cluster.WORKER_SECONDS", 0.1)
     with local_cluster(0) as cluster, pytest.raises(ConnectionError, match="no workers"):
         evolve(sphere(), Budget(2), scheduler=cluster.scheduler_address)
 
 
+@only_large
 def test_a_lost_scheduler_is_named(sphere, client, monkeypatch):
     monkeypatch.setattr("evosearch.cluster.CONNECT_SECONDS", 1.0)
     callbacks = [lambda result: client.cluster.close()]
