@@ -3,7 +3,6 @@ returns `count` indices."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 
 def proportional(
@@ -41,6 +40,8 @@ def tournament(
 
 def rank(merit: NDArray[np.float64], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Draw each member with probability proportional to its rank, where the worst has rank 1."""
+    from scipy.stats import rankdata  # Half a second to import.
+
     return proportional(rankdata(_nan_last(merit)), count, rng)
 
 

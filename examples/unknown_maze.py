@@ -39,6 +39,6 @@ def show(walk):
 
 if __name__ == "__main__":
     print(f"Depth first: {online_dfs(Maze(), START).value:g} steps")
-    result = lrta_star(Maze(), START, trials=12)
+    result = lrta_star(Maze(), START, trials=25)
     print("LRTA*, trial by trial:", *(f"{cost:g}" for cost in result.logbook.select("cost")))
     show(result.best)

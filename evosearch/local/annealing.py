@@ -5,20 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-from numpy.typing import NDArray
-
-from evosearch.local.metropolis import metropolis
 from evosearch.local.problem import Problem
 from evosearch.local.search import Point, Search
 from evosearch.local.temperatures import SCHEDULES, choose_range
+from evosearch.local.walk import Walk
 from evosearch.options import Options, look_up
 from evosearch.result import Result
 
 ROUNDS = 200
-SURVEY_SHARE = 0.05
-SLICE_SECONDS = 0.02
-SURVEY_MOVES = 1 << 17  # The most whose losses are held at once.
 
 
 def anneal(
@@ -54,16 +48,16 @@ def anneal(
         of moves `accepted`. `stopped_by` is "no moves" if the walk came to a state without any.
     """
     _check_settings(schedule, hot, cold, quench)
-    lengths = [n for n in (options.get("evaluations"), options.get("max_time")) if n is not None]
-    if not lengths:
-        options["evaluations"] = problem.effort
-    elif all(length == math.inf for length in lengths):
-        raise ValueError("A schedule needs an end: give a finite max_time or evaluations.")
+    if options.get("evaluations") is None and options.get("max_time") is None:
+        options["evaluations"] = getattr(problem, "effort", None)
     search = Search(problem, check, options)
+    moves = search.monitor.budget.evaluations or math.inf
+    if moves == search.monitor.clock.max_time == math.inf:
+        raise ValueError("A schedule needs an end: give a finite max_time or evaluations.")
     with search.running():
-        walk = _Walk(search, search.begin(start))
+        walk = Walk(search, search.begin(start))
         cooling = schedule if callable(schedule) else _named_schedule(walk, schedule, hot, cold)
-        rounds = int(options.get("generations") or ROUNDS)
+        rounds = int(options.get("generations") or min(ROUNDS, moves / 2 + 1))
         cooling_rounds = min(round(rounds * (1 - quench)), rounds - (quench > 0))
         begun = search.spent
         for index in range(rounds):
@@ -77,86 +71,11 @@ def anneal(
     return search.result("no moves")
 
 
-class _Walk:
-    """The current state, moved on in slices short enough to let the clock and Ctrl-C in."""
-
-    def __init__(self, search: Search, point: Point) -> None:
-        self.search = search
-        self.metropolis = search.bind(metropolis)
-        self.slice = 1
-        self.stranded = False
-        self.go_to(point)
-
-    def go_to(self, point: Point) -> None:
-        self.state, self.value = self.search.problem.copy(point.state), point.value
-
-    def round(self, temperature: float, until: float) -> None:
-        """Stay at one temperature until that share of the budget is spent."""
-        before = self.search.evaluations
-        accepted = self.run(temperature, until)
-        self.value = self.search.value_of(self.state)
-        share = accepted / max(self.search.evaluations - before, 1)
-        self.search.end_round(temperature=temperature, current=self.value, accepted=share)
-
-    def survey(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Descend greedily, and return the gains on the way and the losses refused at the end."""
-        gains, losses, tries = [np.empty(0)], np.empty(0), 64
-        while self.search.spent < SURVEY_SHARE and not (self.search.over or self.stranded):
-            met = np.zeros(tries)
-            self.run(0.0, 2 * SURVEY_SHARE, met)
-            met = met[np.isfinite(met) & (np.abs(met) > 1e-13 * np.nan_to_num(abs(self.value)))]
-            gains.append(-met[met < 0])
-            losses = np.concatenate([losses[-1000:], met[met > 0]])
-            if tries >= 4096 and not len(gains[-1]):
-                break
-            tries = min(2 * tries, SURVEY_MOVES)
-        return np.concatenate(gains), losses
-
-    def run(self, temperature: float, until: float, losses: Any = None) -> int:
-        """Move until that share of the budget is spent or `losses` is full. Count those taken."""
-        search, clock = self.search, self.search.monitor.clock
-        limit = search.monitor.budget.evaluations or math.inf
-        left = min(until * limit - search.evaluations, math.inf if losses is None else len(losses))
-        losses = np.empty(0) if losses is None else losses
-        accepted = 0
-        while left > 0 and clock.elapsed < until * clock.max_time:
-            started, tries = clock.elapsed, math.ceil(min(self.slice, left))
-            tried, taken = self._try(temperature, tries, losses)
-            left, losses, accepted = left - tried, losses[tried:], accepted + taken
-            if search.over or self.stranded:
-                break
-            wanted = min(SLICE_SECONDS, clock.max_time / ROUNDS / 4)
-            pace = tried / max(clock.elapsed - started, 1e-9)
-            self.slice = max(1, min(4 * self.slice, int(wanted * pace)))
-        return accepted
-
-    def _try(self, temperature: float, tries: int, losses: Any) -> tuple[int, int]:
-        search = self.search
-        record = math.inf if math.isnan(search.value) else search.sign * search.value
-        self.state, cost, best, broken, tried, accepted = self.metropolis(
-            self.state,
-            search.sign * self.value,
-            record,
-            search.goal_cost,
-            search.sign,
-            temperature,
-            tries,
-            search.dice,
-            losses,
-        )
-        search.evaluations += tried
-        if broken:
-            search.visit(best)
-        self.value = search.sign * cost
-        self.stranded = tried < tries and not cost <= search.goal_cost
-        return tried, accepted
-
-
 def _named_schedule(
-    walk: _Walk, name: str, hot: float | None, cold: float | None
+    walk: Walk, name: str, hot: float | None, cold: float | None
 ) -> Callable[[float], float]:
     if hot is None or cold is None:
-        highest, lowest = choose_range(*walk.survey())
+        highest, lowest = choose_range(walk.survey(), name)
         hot = hot or max(highest, cold or 0.0)
         cold = cold or min(lowest, hot)
     return partial(SCHEDULES[name], hot=hot, cold=cold)

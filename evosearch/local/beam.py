@@ -3,6 +3,7 @@
 import math
 import pickle
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any, Unpack
 
 import numpy as np
@@ -94,8 +95,10 @@ def _successors(
 
 
 def _identity(state: Any) -> Hashable:
+    """A key that equal states share, as far as that can be told."""
+    with suppress(TypeError):
+        return frozenset([state])
     try:
-        hash(state)
-    except TypeError:
         return pickle.dumps(state)
-    return state
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return repr(state)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.local.metropolis import ONLY_BETTER, first_accepted
-from evosearch.local.problem import Problem, defines
+from evosearch.local.problem import Problem
 from evosearch.local.search import Point, Search
 from evosearch.options import Options, check_counts, look_up
 from evosearch.result import Result
@@ -37,7 +37,8 @@ def hill_climb(
     """Move to a better neighbour until there is none.
 
     When stuck, it tries whichever of these are allowed, in this order: a sideways move, looking
-    ahead, backtracking, a jump, a restart. A round is one step; the default limit is 100,000.
+    ahead, backtracking, a jump, a restart. A round is one step, or one look that finds none; the
+    default limit is 100,000.
 
     Args:
         problem: What to search.
@@ -115,13 +116,13 @@ class _Climber:
         """Climb from a point, and return the best peak."""
         search, peak, level_steps, backtracks = self.search, point, 0, self.backtracks
         self.passed_over.clear()
-        search.end_round(current=point.value)
         while not search.over:
             step = self._step(point, level_steps < self.sideways) or self._look_ahead(point)
             # A delta can be off by rounding, so the true values say whether this was a rise.
             level_steps = 0 if step and search.better(step.value, point.value) else level_steps + 1
             if step is None or level_steps > self.sideways:
                 if not (backtracks and self.passed_over):
+                    search.end_round(current=point.value)
                     break
                 earlier, move = self.passed_over.pop()
                 step = earlier if move is None else search.after(earlier, move)
@@ -144,7 +145,7 @@ class _Climber:
         search = self.search
         if self.samples:
             step = self._sample(point, level)
-            if step or search.over or not defines(type(search.problem), "moves"):
+            if step or search.over or not search.lists_moves:
                 return step
         moves, values = search.neighbourhood(point)
         with np.errstate(invalid="ignore"):

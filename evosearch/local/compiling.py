@@ -8,7 +8,9 @@ import collections
 import functools
 import inspect
 import itertools
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -17,9 +19,9 @@ import numpy as np
 from numba.extending import models, overload_method, register_model, typeof_impl
 
 from evosearch.jit import kernel, step
-from evosearch.local.borrowing import borrowed
+from evosearch.local.dice import CompiledDice
+from evosearch.local.hints import borrowed, unwrapped
 from evosearch.local.problem import Problem
-from evosearch.streams import Stream, below, uniform
 
 C = TypeVar("C", bound=type)
 
@@ -31,13 +33,14 @@ def compiled(cls: C) -> C:
 
     Annotate, in the class body, each attribute that the methods use. All methods but
     `random_start` and `as_state` must then be code that Numba can compile, in which `rng` has
-    only `random()` and `randrange(n)`. A state is a NumPy array or, if the class has its own
-    `copy`, a named tuple of arrays. `moves` returns a list of numbers or of tuples of integers.
-    Array indices are not checked. The methods stay plain Python when called directly.
+    `random`, `randrange`, `randint`, `uniform`, `gauss` and `choice`. A state is a NumPy array,
+    numbers or, if the class has its own `copy`, a named tuple of arrays.
+    Array indices are checked only with `check=True`. Called directly, the methods stay Python.
     """
     inherited = set(Problem.__mro__)
     annotations = [inspect.get_annotations(c) for c in cls.__mro__ if c not in inherited]
-    fields = dict.fromkeys(itertools.chain(*annotations))
+    # Numba can't pass an empty tuple to a method, so a class with no attributes lends one.
+    fields = list(dict.fromkeys(itertools.chain(*annotations))) or ["maximize"]
     # Numba tells named tuples apart by name, and a notebook may define one class many times.
     view = collections.namedtuple(f"Compiled{next(_serial_numbers)}", fields)  # type: ignore[misc]
     view_type: Any = type("ViewType", (numba.types.NamedTuple,), {})
@@ -60,7 +63,23 @@ def is_compiled(problem: Problem) -> bool:
 
 def view_of(instance: Any) -> Any:
     """What compiled code sees of an instance of a compiled class."""
-    return instance._View(*(getattr(instance, name) for name in instance._View._fields))
+    values = (getattr(instance, name) for name in instance._View._fields)
+    return instance._View(*(np.array(v) if isinstance(v, list) else v for v in values))
+
+
+@contextmanager
+def explaining_failures(problem: Problem) -> Iterator[None]:
+    """Name the cause of Numba's commonest complaint, which it buries in pages of text."""
+    try:
+        yield
+    except numba.TypingError as error:
+        unknown = re.search(r"Unknown attribute '(\w+)' of type Compiled", str(error))
+        if not unknown or not hasattr(problem, unknown[1]):
+            raise
+        raise TypeError(
+            f"Compiled methods see only annotated attributes. Add `{unknown[1]}: its type` to the "
+            f"body of the class {type(problem).__name__}."
+        ) from None
 
 
 @functools.cache
@@ -68,7 +87,8 @@ def specialise(function: Callable[..., Any], cls: type) -> Callable[..., Any]:
     """Compile a function whose first argument is the view of a `cls`."""
     if not cls.__module__.startswith("evosearch."):
         # Not cached: we can't tell when a user's methods, or what they call, have changed.
-        return numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        return numba.njit(function, **options)
     twin = FunctionType(function.__code__, function.__globals__)
     twin.__module__, twin.__qualname__ = cls.__module__, f"{cls.__name__}_{function.__name__}"
     return kernel(twin, no_cfunc_wrapper=True)  # Cached until the class's module changes.
@@ -80,31 +100,21 @@ def _add_method(view_type: type, name: str, method: Callable[..., Any]) -> None:
         return _lending(method, types) if name in ("random_move", "value_after") else method
 
     options = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
-    overload_method(view_type, name, jit_options=options, strict=False)(choose)
+    settings: Any = {"jit_options": options, "strict": False}
+    overload_method(view_type, name, **settings)(choose)
 
 
 def _lending(method: Callable[..., Any], types: tuple[Any, ...]) -> Callable[..., Any]:
-    """A version of a method that counts no references, if no array can outlive the call."""
+    """`value_after`, or a `random_move` that returns no array, without reference counting."""
     inner = step(method, forceinline=True)
+    if len(types) == 4:
+        return lambda self, state, value, move: inner(
+            *borrowed((self, state, value, unwrapped(move)))
+        )
     returned = numba.typeof(inner).get_call_type(inner.typingctx, types, {}).return_type
     if inner.targetctx.data_model_manager[returned].contains_nrt_meminfo():
         return method
-    if len(types) == 3:
-        return lambda self, state, rng: inner(*borrowed((self, state, rng)))
-    return lambda self, state, value, move: inner(*borrowed((self, state, value, move)))
+    return lambda self, state, rng: inner(*borrowed((self, state, rng)))
 
 
-@compiled
-class Dice:
-    """What compiled code has in place of `random.Random`."""
-
-    stream: Stream
-
-    def __init__(self, seed: int) -> None:
-        self.stream = np.array([seed], np.uint64)
-
-    def random(self) -> float:
-        return uniform(self.stream)
-
-    def randrange(self, stop: int) -> int:
-        return below(self.stream, stop)
+compiled(CompiledDice)

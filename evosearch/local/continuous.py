@@ -110,7 +110,16 @@ def _follow_gradient(objective: Objective, x: Vector, fixed_step: float | None) 
 
 
 def _newton(objective: Objective, x: Vector) -> bool:
-    settings: dict[str, Any] = {"jac": objective.gradient, "hess": objective.hessian}
+    def where_defined(derivative: Function, stand_in: Vector) -> Function:
+        """SciPy asks for derivatives even at a point that it is about to refuse."""
+        return lambda at: derivative(at) if objective.cost(at) < math.inf else stand_in
+
+    settings: dict[str, Any] = {
+        "jac": where_defined(objective.gradient, np.ones(len(x))),
+        "hess": where_defined(objective.hessian, np.eye(len(x))),
+    }
+    if not objective.gradient(x).any():  # SciPy would stop here, even on a saddle.
+        x = objective.reflect(x + 1e-6 * (1 + np.abs(x)))
     if np.isfinite(objective.bounds).any():
         box = Bounds(*objective.bounds.T, keep_feasible=True)
         limits = {"gtol": 0.0, "xtol": 1e-10, "barrier_tol": 1e-10}
@@ -124,9 +133,15 @@ def _newton(objective: Objective, x: Vector) -> bool:
 
 
 def _powell(objective: Objective, x: Vector) -> bool:
-    box = Bounds(*objective.bounds.T) if np.isfinite(objective.bounds).any() else None
-    limits = {"xtol": 1e-8, "ftol": 1e-10}
-    return bool(minimize(objective.cost, x, method="Powell", bounds=box, options=limits).success)
+    # Given bounds, SciPy searches each line from end to end, whatever the start. Mirrors at the
+    # bounds keep the search local, so that restarts find different optima.
+    def cost(point: Vector) -> float:
+        return objective.cost(objective.reflect(point))
+
+    widths = objective.bounds[:, 1] - objective.bounds[:, 0]
+    steps = np.minimum(widths / 20, np.maximum(np.abs(x) / 10, 1.0))
+    settings = {"xtol": 1e-8, "ftol": 1e-10, "direc": np.diag(steps)}
+    return bool(minimize(cost, x, method="Powell", options=settings).success)
 
 
 def _restarting(

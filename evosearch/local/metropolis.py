@@ -3,17 +3,17 @@
 A cost is a value times `sign`, so that lower is better.
 """
 
-import math
+from math import log2
 from random import Random
 from typing import Any
 
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from evosearch.local.borrowing import borrowed
+from evosearch.local.hints import borrowed, unwrapped
 from evosearch.local.problem import Problem
 
-HOPELESS = 20.0  # A loss of this many temperatures is refused without a draw: exp(-20) is 2e-9.
+LN2 = 0.6931471805599453
 ONLY_BETTER = -1.0  # A temperature at which even a move to an equal value is refused.
 
 
@@ -35,8 +35,10 @@ def first_accepted(
         The move or None, the cost after it, and the new count. Unless `losses` is empty, each
         try's loss is written at its count.
     """
-    value, hopeless, surveying = sign * cost, HOPELESS * temperature, len(losses) > 0
+    value, scale, surveying = sign * cost, -LN2 * max(temperature, 0.0), len(losses) > 0
     while tried < tries:
+        # A loss is within this with probability exp(-loss / T). Drawn first, it holds nothing up.
+        bearable = scale * log2(1.0 - rng.random())
         move = problem.random_move(state, rng)
         if move is None:
             break
@@ -45,13 +47,11 @@ def first_accepted(
         if surveying:
             losses[tried] = loss
         tried += 1
-        if loss > 0:
-            if loss < hopeless and rng.random() < math.exp(-loss / temperature):
-                return move, new_cost, tried
+        if loss > bearable:
             continue
         lost = cost != cost  # NaN: any number is better, and another NaN is level with it.
         better, level = loss < 0 or (lost and new_cost == new_cost), lost or new_cost == cost
-        if better or (level and temperature >= 0):
+        if loss > 0 or better or (level and temperature >= 0):
             return move, new_cost, tried
     return None, cost, tried
 
@@ -67,15 +67,15 @@ def metropolis(
     tries: int,
     rng: Random,
     losses: NDArray[Any],
-) -> tuple[Any, float, Any, bool, int, int]:
+) -> tuple[Any, float, Any, float, int, int]:
     """Walk at one temperature, for `tries` moves or until the cost is down to `goal`.
 
     Returns:
-        The last state and its cost; the best state, and whether its cost beat `record`; and the
-        numbers of moves tried and accepted.
+        The last state and its cost; the state that beat `record`, if any did, and the new record;
+        and the numbers of moves tried and accepted.
     """
     problem, rng, losses = borrowed((problem, rng, losses))
-    best, broken, at_best = state, False, False
+    best, at_best = state, False
     tried = accepted = 0
     while True:
         move, new_cost, tried = first_accepted(
@@ -83,14 +83,14 @@ def metropolis(
         )
         if move is None:
             break
-        if at_best and new_cost > cost:  # Copying on the way out spares one at each step down.
+        if at_best and new_cost >= cost:  # Copying on the way out spares one at each step down.
             best, at_best = problem.copy(state), False
-        state, cost = problem.apply(state, move), new_cost
+        state, cost = problem.apply(state, unwrapped(move)), new_cost
         accepted += 1
         if cost < record:
-            record, broken, at_best = cost, True, True
+            record, at_best = cost, True
             if cost <= goal:
                 break
     if at_best:
         best = problem.copy(state)
-    return state, cost, best, broken, tried, accepted
+    return state, cost, best, record, tried, accepted

@@ -32,17 +32,32 @@ class Objective:
     ) -> None:
         self.rounds, self.function, self.bounds = rounds, function, bounds
         self._gradient, self._hessian = gradient, hessian
+        self._last: tuple[bytes, float] = b"", math.nan
 
     def clip(self, x: Vector) -> Vector:
         return np.minimum(np.maximum(x, self.bounds[:, 0]), self.bounds[:, 1])
 
+    def reflect(self, x: Vector) -> Vector:
+        """Bring a point within the bounds as if they were mirrors."""
+        low, high = self.bounds.T
+        period = 2 * (high - low)
+        x = np.where(x < low, low + (low - x) % period, x)
+        x = np.where(x > high, high - (x - high) % period, x)
+        return np.where(x < low, 2 * low - x, x)
+
     def cost(self, x: Vector) -> float:
-        rounds, x = self.rounds, self.clip(x)
+        x = self.clip(x)
+        if x.tobytes() != self._last[0]:
+            self._last = x.tobytes(), self._evaluate(x)
+        return self._last[1]
+
+    def _evaluate(self, x: Vector) -> float:
+        rounds = self.rounds
         if rounds.best is not None and rounds.over:
             raise Ended("")
         if not np.abs(x).max() < FAR:
             raise Ended("undefined" if np.isnan(x).any() else "diverged")
-        value = float(self.function(x.copy()))
+        value = float(np.asarray(self.function(x.copy())).item())
         rounds.evaluations += 1
         rounds.offer(x, value)
         if rounds.sign * value == -math.inf:
@@ -50,29 +65,36 @@ class Objective:
         return math.inf if math.isnan(value) else rounds.sign * value
 
     def gradient(self, x: Vector) -> Vector:
-        if self._gradient is None:
-            return _finite(self._differences(self.cost, x, 6e-6))
-        return self._given("gradient", self._gradient, x, (len(x),))
+        return _finite(self._slope(x))
 
     def hessian(self, x: Vector) -> Vector:
         if self._hessian is None:
-            rows = self._differences(self.gradient, x, 1e-4)
+            rows = self._differences(self._slope, x, 1e-4)
             return _finite((rows + rows.T) / 2)
-        return self._given("hessian", self._hessian, x, (len(x), len(x)))
+        return _finite(self._given("hessian", self._hessian, x, (len(x), len(x))))
+
+    def _slope(self, x: Vector) -> Vector:
+        if self._gradient is None:
+            return self._differences(self.cost, x, 6e-6)
+        return self._given("gradient", self._gradient, x, (len(x),))
 
     def _given(self, name: str, derivative: Function, x: Vector, shape: tuple[int, ...]) -> Vector:
         result = np.asarray(derivative(self.clip(x)), np.float64)
         if result.size != math.prod(shape):
             raise ValueError(f"{name} must return the shape {shape}, not {result.shape}.")
-        return _finite(self.rounds.sign * result.reshape(shape))
+        return self.rounds.sign * result.reshape(shape)
 
     def _differences(self, function: Function, x: Vector, relative_step: float) -> Vector:
         """Central differences, one-sided at a bound. SciPy's public ones ignore bounds."""
         rows, x = [], self.clip(x)
         sizes = np.maximum(np.abs(x), np.minimum(1.0, self.bounds[:, 1] - self.bounds[:, 0]))
         for axis, step in enumerate(np.diag(relative_step * sizes)):
-            above, below = self.clip(x + step), self.clip(x - step)
-            rows.append((function(above) - function(below)) / (above[axis] - below[axis]))
+            for shrinking in (1.0, 1e-3, 1e-6):  # The function may be undefined close by.
+                above, below = self.clip(x + shrinking * step), self.clip(x - shrinking * step)
+                row = (function(above) - function(below)) / (above[axis] - below[axis])
+                if np.isfinite(row).all():
+                    break
+            rows.append(row)
         return np.array(rows)
 
 

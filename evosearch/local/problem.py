@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from random import Random
 from typing import Any
 
+import numba
+import numpy as np
 from numba.extending import overload
 
-_ATOMS = frozenset({bool, int, float, str, type(None)})
+_ATOMS = frozenset({bool, int, float, str, type(None), np.int64, np.float64})
 
 
 class Problem:
@@ -28,13 +30,14 @@ class Problem:
     goal: float | None = None
     effort: int = 100_000
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **settings: Any) -> None:
+        super().__init_subclass__(**settings)
         # An inherited delta says nothing of a new value.
         nearest = next(vars(c) for c in cls.__mro__ if {"value", "delta"} & vars(c).keys())
         if "delta" in nearest and defines(cls, "delta"):
             cls.value_after = _value_by_delta  # type: ignore[method-assign]
         elif defines(cls, "apply") or defines(cls, "delta"):
-            cls.value_after = _value_by_trying  # type: ignore[method-assign]
+            cls.value_after = value_by_trying  # type: ignore[method-assign]
 
     def random_start(self, rng: Random) -> Any:
         """A state drawn at random."""
@@ -45,10 +48,9 @@ class Problem:
         raise NotImplementedError(f"{type(self).__name__} needs value(state).")
 
     def moves(self, state: Any) -> Iterable[Any]:
-        """Every move that can be made from a state."""
+        """Every move from a state. Without it, searches look at a sample of random moves."""
         raise NotImplementedError(
-            f"{type(self).__name__} needs moves(state) for this search. Annealing and "
-            "first-choice climbing can do with random_move(state, rng) alone."
+            f"{type(self).__name__} needs moves(state) or random_move(state, rng)."
         )
 
     def random_move(self, state: Any, rng: Random) -> Any:
@@ -88,36 +90,26 @@ def _value_by_delta(self: Problem, state: Any, value: float, move: Any) -> float
     return self.value(self.apply(self.copy(state), move))  # No delta leads back from infinity.
 
 
-def _value_by_trying(self: Problem, state: Any, value: float, move: Any) -> float:
+def value_by_trying(self: Problem, state: Any, value: float, move: Any) -> float:
     return self.value(self.apply(self.copy(state), move))
 
 
 def _duplicate(state: Any) -> Any:
-    flat = type(state) in (list, tuple) and _ATOMS.issuperset(map(type, state))
-    return state[:] if flat else copy.deepcopy(state)
+    """A deep copy, with short cuts for the usual states."""
+    kind = type(state)
+    if kind is list or kind is tuple:
+        flat = _ATOMS.issuperset(map(type, state))
+        return state[:] if flat else kind(map(_duplicate, state))
+    if kind is np.ndarray and not state.dtype.hasobject:
+        return state.copy()
+    return state if kind in _ATOMS else copy.deepcopy(state)
 
 
 @overload(_duplicate, strict=False)
 def _duplicate_compiled(state: Any) -> Any:
-    return lambda state: state.copy()
-
-
-class Checked(Problem):
-    """Wraps a problem, and holds each of its deltas against its values."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        for name in ("value", "moves", "random_move", "apply", "copy"):
-            setattr(self, name, getattr(problem, name))
-
-    def value_after(self, state: Any, value: float, move: Any) -> float:
-        before = self.value(state)
-        actual = _value_by_trying(self, state, before, move)
-        claimed = self.problem.value_after(state, before, move)
-        close = math.isclose(claimed, actual, rel_tol=1e-9, abs_tol=1e-9 * abs(before))
-        if not close and not (math.isnan(claimed) and math.isnan(actual)):
-            raise ValueError(
-                f"delta gives {claimed - before} for the move {move!r}, but the value goes from "
-                f"{before} to {actual}, in the state {state!r}."
-            )
-        return actual
+    if isinstance(state, numba.types.Array):
+        return lambda state: state.copy()
+    members: Any = state if isinstance(state, numba.types.BaseTuple) else [state]
+    if all(isinstance(each, numba.types.Number | numba.types.Boolean) for each in members):
+        return lambda state: state
+    raise numba.TypingError("A state that is not an array or numbers needs its own copy(state).")

@@ -1,21 +1,24 @@
 """What the local searches share: one problem, plain or compiled, and one run's bookkeeping."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from evosearch.local.borrowing import borrowed
-from evosearch.local.compiling import Dice, is_compiled, specialise, view_of
-from evosearch.local.problem import Checked, Problem, defines
+from evosearch.local.compiling import explaining_failures, is_compiled, specialise, view_of
+from evosearch.local.dice import CompiledDice, PlainDice
+from evosearch.local.neighbours import sample_moves, scan_all, scan_sample, values_after
+from evosearch.local.problem import Problem, defines
+from evosearch.local.wrappers import Checked, Listed, refuse_common_mistakes
 from evosearch.options import Options, budget_from
 from evosearch.rounds import Rounds
 from evosearch.seeds import as_seed
+
+SCANNED_AT_ONCE = 16
 
 
 class Point(NamedTuple):
@@ -31,6 +34,8 @@ class Search(Rounds):
     Attributes:
         rng: Chance for the search's own Python code.
         dice: Chance for a function that was passed to `bind`.
+        sums_deltas: Whether a move's value is a sum, which may drift from the true one.
+        lists_moves: Whether a neighbourhood is complete, and not a sample.
     """
 
     def __init__(self, problem: Problem, check: bool, options: Options, **limits: int) -> None:
@@ -40,56 +45,75 @@ class Search(Rounds):
             )
         super().__init__(budget_from(options, problem.goal, **limits), problem.maximize, options)
         self.problem = problem
-        self.rng = Random(as_seed(options.get("random_state")))
+        self.rng = PlainDice(as_seed(options.get("random_state")))
         self.is_compiled = is_compiled(problem) and not check
+        self.sums_deltas = defines(type(problem), "delta")
+        self.lists_moves = defines(type(problem), "moves")
+        self.dice: Any = self.rng
+        self._subject: Any
         if self.is_compiled:
-            self._subject, self.dice = view_of(problem), view_of(Dice(self.rng.getrandbits(64)))
+            self._subject = view_of(problem)
+            self.dice = view_of(CompiledDice(self.rng.getrandbits(64)))
+        elif check:
+            self._subject = Checked(problem)
         else:
-            self._subject, self.dice = Checked(problem) if check else problem, self.rng
+            self._subject = problem if defines(type(problem), "random_move") else Listed(problem)
         self._value, self._apply = self.bind(_value), self.bind(_apply)
-        self._scan = self.bind(_scan_to_arrays if self.is_compiled else _scan)
+        self._scan = self.bind(scan_all if self.lists_moves else scan_sample)
+        self._moves_are_rows = False
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with explaining_failures(self.problem), super().running():
+            yield
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Give a function the problem as its first argument, compiling it if the problem is."""
         if self.is_compiled:
-            function = specialise(function, type(self.problem))
+            function = specialise(function, cast(type, type(self.problem)))
         return partial(function, self._subject)
 
     def begin(self, start: Any = None) -> Point:
         """Start from the user's state or a random one."""
         problem = self.problem
         state = problem.random_start(self.rng) if start is None else problem.as_state(start)
-        if not self.is_compiled and defines(type(problem), "apply"):
-            move = problem.random_move(state, Random(0))
-            if move is not None and problem.apply(problem.copy(state), move) is None:
-                raise ValueError("apply must return the state, even if it changes it in place.")
+        if self.is_compiled and isinstance(state, list):
+            state = np.array(state)
+        if not self.is_compiled and not self.evaluations:
+            refuse_common_mistakes(problem, state)
         self.evaluations += 1
         return self.visit(state)
 
     def value_of(self, state: Any) -> float:
         return float(self._value(state))
 
-    def visit(self, state: Any) -> Point:
-        """Offer a state with its exact value, which a sum of deltas may have drifted from."""
-        point = Point(state, self.value_of(state))
-        self.offer(*point)
-        return point
+    def visit(self, state: Any, value: float | None = None) -> Point:
+        """Offer a state. `value` is that of the move to it, and is trusted if it is exact."""
+        exact = self.value_of(state) if value is None or self.sums_deltas else float(value)
+        self.offer(state, exact)
+        return Point(state, exact)
 
     def after(self, point: Point, move: Any, value: float | None = None) -> Point:
         """Make a move on a copy of the state. `value` is the move's, from `neighbourhood`."""
-        if self.is_compiled and isinstance(move, np.ndarray):
-            move = tuple(move)
-        state = self._apply(self.problem.copy(point.state), move)
-        if value is None or defines(type(self.problem), "delta"):
-            return self.visit(state)
-        self.offer(state, float(value))
-        return Point(state, float(value))
+        move = tuple(move) if self._moves_are_rows else move
+        return self.visit(self._apply(self.problem.copy(point.state), move), value)
 
     def neighbourhood(self, point: Point) -> tuple[Sequence[Any], NDArray[np.float64]]:
-        """Every move from a point, and the value that each leads to."""
-        moves, values = self._scan(*point)
-        self.evaluations += len(values)
-        return moves, values
+        """The moves from a point, and the value that each leads to, as far as the budget lasts."""
+        if self.is_compiled:
+            moves, values = self._scan(*point, self.dice)
+            self.evaluations += len(values)
+            self._moves_are_rows = isinstance(moves, np.ndarray)
+            return moves, values
+        problem, state, parts = self._subject, point.state, [np.empty(0)]
+        listed = self.lists_moves
+        moves = list(problem.moves(state)) if listed else sample_moves(problem, state, self.rng)
+        for first in range(0, len(moves), SCANNED_AT_ONCE):
+            parts.append(values_after(problem, *point, moves[first : first + SCANNED_AT_ONCE]))
+            self.evaluations += len(parts[-1])
+            if self.over:
+                break
+        return moves, np.concatenate(parts)
 
     def costs(self, values: Any) -> NDArray[np.float64]:
         """Values turned so that lower is better, with infinity for NaN."""
@@ -102,17 +126,3 @@ def _value(problem: Problem, state: Any) -> float:
 
 def _apply(problem: Problem, state: Any, move: Any) -> Any:
     return problem.apply(state, move)
-
-
-@register_jitable
-def _scan(problem: Problem, state: Any, value: float) -> tuple[list[Any], NDArray[np.float64]]:
-    moves = list(problem.moves(state))
-    values, lent = np.empty(len(moves)), borrowed(problem)
-    for index, move in enumerate(moves):
-        values[index] = lent.value_after(state, value, move)
-    return moves, values
-
-
-def _scan_to_arrays(problem: Problem, state: Any, value: float) -> tuple[Any, Any]:
-    moves, values = _scan(problem, state, value)
-    return np.array(moves), values  # Making a Python object of a move costs more than its delta.

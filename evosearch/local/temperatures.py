@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 
-HOT_ACCEPTANCE = 0.04
+# The share of worse moves to accept at first, on the tightest budget and on an ample one.
+LEAST_ACCEPTANCE, MOST_ACCEPTANCE = 0.02, 0.6
 
 
 def geometric(progress: float, hot: float, cold: float) -> float:
@@ -25,30 +27,52 @@ def logarithmic(progress: float, hot: float, cold: float) -> float:
     return hot / (1 + (hot / cold - 1) * math.log1p(99 * progress) / math.log(100))
 
 
-SCHEDULES: dict[str, Callable[[float, float, float], float]] = {
+SCHEDULES: dict[str, Callable[..., float]] = {
     "geometric": geometric,
     "linear": linear,
     "logarithmic": logarithmic,
 }
 
 
-def choose_range(gains: NDArray[np.float64], losses: NDArray[np.float64]) -> tuple[float, float]:
-    """The first and last temperatures, from what a greedy descent met.
+class Survey(NamedTuple):
+    """What a greedy descent met.
 
-    Args:
+    Attributes:
         gains: The sizes of its improvements, in order. The later ones show the scale of the
             differences between good states, even where nearly all moves are far worse.
+        moments: When each came, from 0 to 1.
         losses: The sizes of the worse moves that it refused at the end: the walls to be climbed.
     """
-    hot, cold = [], []
-    if len(gains):
-        late = gains[len(gains) // 2 :]
-        hot.append(late.mean())
-        cold.append(np.quantile(late, 0.25) / 8)
-    if len(losses):
-        hot.append(_temperature_accepting(losses, HOT_ACCEPTANCE))
-        cold.append(np.quantile(losses, 0.01) / 8)
-    return float(max(hot, default=1.0)), float(min(cold, default=0.01))
+
+    gains: NDArray[np.float64]
+    moments: NDArray[np.float64]
+    losses: NDArray[np.float64]
+
+
+def choose_range(survey: Survey, schedule: str) -> tuple[float, float]:
+    """The first and last temperatures for a named schedule."""
+    highs: list[float] = []
+    lows: list[float] = []
+    if len(survey.gains):
+        late = survey.gains[len(survey.gains) // 2 :]
+        highs.append(np.median(late))
+        lows.append(np.quantile(late, 0.25) / 8)
+    if len(survey.losses):
+        highs.append(_temperature_accepting(survey.losses, _first_acceptance(survey)))
+        lows.append(np.quantile(survey.losses, 0.01) / 8)
+    hot, cold = float(max(highs, default=1.0)), float(min(lows, default=0.01))
+    # These two linger at one end of the range, where little is gained, so that end moves inwards.
+    if schedule == "linear":
+        return max(hot / 2, cold), cold
+    return hot, max(hot / 25, cold) if schedule == "logarithmic" else cold
+
+
+def _first_acceptance(survey: Survey) -> float:
+    """Melt the state only if the descent soon levelled off: then there is time to cool again."""
+    late, whole = survey.gains[survey.moments >= 0.5].sum(), survey.gains.sum()
+    if not late:
+        return MOST_ACCEPTANCE
+    return float(np.clip(0.3 * np.log10(whole / late / 2), LEAST_ACCEPTANCE, MOST_ACCEPTANCE))
 
 
 def _temperature_accepting(losses: NDArray[np.float64], share: float) -> float:
@@ -57,4 +81,4 @@ def _temperature_accepting(losses: NDArray[np.float64], share: float) -> float:
             return float(np.exp(-np.exp(logs - log_temperature)).mean()) - share
 
     logs = np.log(losses)
-    return math.exp(brentq(excess, logs.min() - 3, logs.max(), xtol=0.01))
+    return math.exp(brentq(excess, logs.min() - 3, logs.max() + 3, xtol=0.01))

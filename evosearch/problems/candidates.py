@@ -24,59 +24,65 @@ def candidate_table(distances: Distances, rng: np.random.Generator) -> NDArray[n
     if n < 5:
         return np.resize(np.arange(n, dtype=np.int32), (n, WIDTH))
     if rule == MATRIX:
-        nearest, links = _nearest_in_matrix(table, rng), _spanning_tree(table)
+        nearest, links = _near_in_matrix(table, rng)
     else:
-        points = _spread_out(table, rule, rng)
+        places = _on_sphere(table) if rule == GLOBE else table
+        points = _spread_out(places, rng)
         nearest = KDTree(points).query(points, min(NEAREST + 1, n))[1][:, 1:]
-        links = _triangulation(points if rule == GLOBE else points[:, :2])
-    candidates = nearest[:, np.arange(WIDTH) % nearest.shape[1]].astype(np.int32)
+        links = _triangulation(_spread_out(_flattened(places, rule), rng))
+    candidates = nearest[:, np.arange(WIDTH) % nearest.shape[1]].astype(np.int32, order="C")
     cities, others = np.unique(np.hstack([links, links[::-1]]), axis=1)
     new = ~(nearest[cities] == others[:, None]).any(axis=1)
     cities, others = cities[new], others[new]
-    places = WIDTH - 1 - (np.arange(len(cities)) - np.searchsorted(cities, cities))
-    fits = places >= NEAREST
-    candidates[cities[fits], places[fits]] = others[fits]
+    slots = WIDTH - 1 - (np.arange(len(cities)) - np.searchsorted(cities, cities))
+    fits = slots >= NEAREST
+    candidates[cities[fits], slots[fits]] = others[fits]
     return candidates
 
 
-def _spread_out(
-    table: NDArray[np.float64], rule: int, rng: np.random.Generator
-) -> NDArray[np.float64]:
-    """Points in space, shaken a little so that none coincide or fall exactly in line."""
-    if rule == GLOBE:
-        north, east = table[:, 0], table[:, 1]
-        ring = np.cos(north)
-        table = np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
-    points = (table - table.mean(axis=0)) / (np.ptp(table, axis=0).max() or 1.0)
+def _on_sphere(angles: NDArray[np.float64]) -> NDArray[np.float64]:
+    north, east = angles[:, 0], angles[:, 1]
+    ring = np.cos(north)
+    return np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
+
+
+def _flattened(places: NDArray[np.float64], rule: int) -> NDArray[np.float64]:
+    """Places in a plane. A stereographic map keeps circles, and so the triangulation too."""
+    if rule != GLOBE:
+        centred = places - places.mean(axis=0)
+        return centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T
+    towards, *across = np.linalg.svd(places.mean(axis=0, keepdims=True))[2]
+    heights = places @ towards
+    return places @ np.transpose(across) / (1.001 + heights * np.sign(heights.sum()))[:, None]
+
+
+def _spread_out(places: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
+    """Places shaken a little, so that none coincide or fall exactly in line."""
+    points = (places - places.mean(axis=0)) / (np.ptp(places, axis=0).max() or 1.0)
     return points + rng.normal(scale=1e-7, size=points.shape)
 
 
 def _triangulation(points: NDArray[np.float64]) -> Pairs:
-    if points.shape[1] == 3:  # Flatten a globe along its least spread, keeping what is near.
-        points = points @ np.linalg.svd(points, full_matrices=False)[2][:2].T
     corners = Delaunay(points, qhull_options="QJ").simplices
     return np.array([corners.ravel(), np.roll(corners, 1, axis=1).ravel()])
 
 
-def _nearest_in_matrix(matrix: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.intp]:
+def _near_in_matrix(
+    matrix: NDArray[np.float64], rng: np.random.Generator
+) -> tuple[NDArray[np.intp], Pairs]:
+    """Each city's nearest, and in place of a triangulation, its nearest in each direction.
+
+    One city hides another if it is nearer to it than we are.
+    """
     n = len(matrix)
-    count = min(2 * NEAREST - 2, n - 1)
-    nearest = np.empty((n, count), np.intp)
+    nearest, links = np.empty((n, min(NEAREST + 2, n - 1)), np.intp), []
     for city, row in enumerate(matrix):
         others = rng.permutation(np.delete(np.arange(n), city))  # Ties favour no city.
-        near = others[np.argpartition(row[others], count - 1)[:count]]
-        nearest[city] = near[np.argsort(row[near], kind="stable")]
-    return nearest
-
-
-def _spanning_tree(matrix: NDArray[np.float64]) -> Pairs:
-    """Prim's shortest spanning tree. SciPy's sorts all n² edges, and takes a 0 for no edge."""
-    n = len(matrix)
-    outside, gap, parent = np.ones(n, bool), np.full(n, np.inf), np.zeros(n, np.intp)
-    city = 0
-    for _ in range(n - 1):
-        outside[city], gap[city] = False, np.inf
-        closer = outside & (matrix[city] < gap)
-        gap[closer], parent[closer] = matrix[city, closer], city
-        city = int(gap.argmin())
-    return np.array([np.arange(1, n), parent[1:]])
+        others = others[np.argsort(row[others])]
+        nearest[city] = others[: nearest.shape[1]]
+        for _ in range(NEAREST):
+            if len(others):
+                links.append((city, others[0]))
+                gaps = matrix[others[0], others]
+                others = others[(gaps >= row[others]) & (gaps != 0)]
+    return nearest, np.transpose(links)

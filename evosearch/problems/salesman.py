@@ -24,7 +24,8 @@ from evosearch.problems.distances import (
 from evosearch.problems.states import rearrangement
 
 LARGEST_NUMBER = 1e15
-TABULATED_CITIES = {GLOBE: 3000}  # Up to this many, looking up beats working out.
+# Up to this many cities, looking a distance up beats working it out.
+TABULATED_CITIES, TABULATED_CITIES_ON_GLOBE = 1200, 3000
 
 Move = tuple[int, int, int, int, int, int]
 """Cities a to f: cut the edges ab, cd and ef, and join bc, de and fa. If d = e = f, it is 2-opt."""
@@ -78,7 +79,8 @@ class TravellingSalesman(Problem):
         if self.coordinates is not None and len(self.coordinates) != self.n:
             raise ValueError(f"There are {self.n} cities, but {len(self.coordinates)} coordinates.")
         self.near = candidate_table(self.distances, np.random.default_rng(0))
-        if matrix is None and self.n <= TABULATED_CITIES.get(rule, 300):
+        few = TABULATED_CITIES_ON_GLOBE if rule == GLOBE else TABULATED_CITIES
+        if matrix is None and self.n <= few:
             self.distances = Distances(MATRIX, tabulate(self.distances))
         self.effort = min(50_000 * self.n, 500_000_000)
 
@@ -190,7 +192,7 @@ class TravellingSalesman(Problem):
         if 2 * length > self.n:
             b, c, length = d, a, self.n - length
         order, place = tour
-        left, right = np.int64(place[b]), np.int64(place[c])
+        left, right = int(place[b]), int(place[c])
         for _ in range(length // 2):
             i, j = np.uint64(left), np.uint64(right)
             order[i], order[j] = order[j], order[i]
@@ -205,16 +207,19 @@ def _either(condition: bool, first: int, second: int) -> Any:
 
 
 def _checked_coordinates(coordinates: ArrayLike) -> NDArray[np.float64]:
-    table = _checked_numbers(coordinates, "Coordinates")
+    table = np.array(coordinates, np.float64, order="C")
+    _check_numbers(table, "Coordinates")
     if table.shape[1] not in (2, 3):
         raise ValueError(f"A city needs 2 or 3 coordinates, not {table.shape[1]}.")
     return table
 
 
 def _checked_matrix(matrix: ArrayLike) -> NDArray[np.float64]:
-    table = _checked_numbers(matrix, "Distances")
-    if table.shape[0] != table.shape[1]:
+    table = np.array(matrix, np.float64, order="C")
+    if table.ndim != 2 or table.shape[0] != table.shape[1]:
         raise ValueError(f"The matrix of distances must be square, not of shape {table.shape}.")
+    np.fill_diagonal(table, 0.0)  # No tour uses it, and it is often written as infinite.
+    _check_numbers(table, "Distances")
     uneven = np.abs(table - table.T) > 1e-9 * np.abs(table)
     if uneven.any():
         a, b = divmod(int(uneven.argmax()), len(table))
@@ -225,10 +230,8 @@ def _checked_matrix(matrix: ArrayLike) -> NDArray[np.float64]:
     return table
 
 
-def _checked_numbers(numbers: ArrayLike, what: str) -> NDArray[np.float64]:
-    table = np.array(numbers, np.float64, order="C")
+def _check_numbers(table: NDArray[np.float64], what: str) -> None:
     if table.ndim != 2 or not table.size:
         raise ValueError(f"{what} must be a table with a row for each city, and at least one city.")
     if not (np.abs(table) <= LARGEST_NUMBER).all():
         raise ValueError(f"{what} must be finite numbers, within ±{LARGEST_NUMBER:g}.")
-    return table

@@ -1,5 +1,6 @@
 """A picture of a tour."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ def plot_tour(problem: TravellingSalesman, tour: Any) -> Figure:
     axes = figure.add_subplot(aspect="equal", adjustable="datalim")
     fineness = min(1.0, (300 / problem.n) ** 0.35)
     path = points[np.append(state.order, state.order[0])]
+    if problem.metric == "GEO":
+        path = _cut_at_date_line(path)
     axes.plot(*path.T, color="#1f77b4", linewidth=1.3 * fineness)
     axes.plot(*points.T, ".", color=INK, markersize=5 * fineness, rasterized=problem.n > 5000)
     for number, point in enumerate(points if problem.n <= LABELLED_CITIES else [], 1):
@@ -36,6 +39,19 @@ def plot_tour(problem: TravellingSalesman, tour: Any) -> Figure:
     axes.set_title("".join(c for c in title if c.isprintable() or c == "\n"), parse_math=False)
     axes.set_axis_off()
     return figure
+
+
+def _cut_at_date_line(path: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Make a leg that crosses 180° leave one side of the map and come in at the other."""
+    pieces = [path[0]]
+    for here, there in pairwise(path):
+        if abs(there[0] - here[0]) > 180:
+            edge = np.copysign(180.0, here[0] - there[0])
+            share = (edge - here[0]) / (there[0] + 2 * edge - here[0] or 1.0)
+            latitude = here[1] + share * (there[1] - here[1])
+            pieces += [(edge, latitude), (np.nan, np.nan), (-edge, latitude)]
+        pieces.append(there)
+    return np.array(pieces)
 
 
 def _places_from_distances(matrix: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -10,15 +10,14 @@ import os
 import re
 import zlib
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import chardet
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.options import look_up
-from evosearch.problems.distances import RULES
-from evosearch.problems.salesman import TravellingSalesman
+if TYPE_CHECKING:
+    from evosearch.problems.salesman import TravellingSalesman
 
 MAX_BYTES = 32 << 20
 MAX_CITIES = 200_000
@@ -28,9 +27,10 @@ MAX_KEYWORDS = 1000
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _FIELDS = "NAME|TYPE|COMMENT|DIMENSION|EDGE_WEIGHT_FORMAT|[A-Z_]{1,20}_TYPE"
 _KEYWORD = re.compile(
-    rf"\n[ \t]*+({_FIELDS}|[A-Z_]{{1,20}}_SECTION|EOF)\b[ \t]*+[:=]?", re.IGNORECASE | re.ASCII
+    rf"\n[ \t]*+(?=[A-Z])({_FIELDS}|[A-Z_]{{1,20}}_SECTION|EOF)\b[ \t]*+[:=]?",
+    re.IGNORECASE | re.ASCII,
 )
-_FILLED_LINE = re.compile(r"[^\s,;][^\n]*")
+_CITY_LINE = re.compile(r"(?:\A|\n)[ \t,;]*+(?![#\s]|-1[ \t]*$)(.+)", re.MULTILINE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -55,7 +55,7 @@ class _Entry(NamedTuple):
     text: str
 
 
-def read_tsplib(path: str | os.PathLike[str]) -> TravellingSalesman:
+def read_tsplib(path: str | os.PathLike[str]) -> "TravellingSalesman":
     """Read a symmetric TSPLIB problem, gzipped if its name ends in `.gz`.
 
     City k of the file is city k − 1 of the problem. A file may hold up to 32 MB of text, and
@@ -112,7 +112,13 @@ def _word(entries: dict[str, _Entry], keyword: str, default: str | None = None) 
     return _field(entries, keyword, default).split()[0].upper()
 
 
-def _problem(entries: dict[str, _Entry]) -> TravellingSalesman:
+def _choice(entries: dict[str, _Entry], keyword: str, known: list[str]) -> str:
+    if (word := _word(entries, keyword)) not in known:
+        raise ValueError(f"Line {entries[keyword].line}: {word!r} is none of {', '.join(known)}.")
+    return word
+
+
+def _problem(entries: dict[str, _Entry]) -> "TravellingSalesman":
     kind = _word(entries, "TYPE", "TSP")
     if kind not in ("TSP", "STSP"):
         raise ValueError(f"TYPE is {kind!r}, but only symmetric problems, TYPE: TSP, can be read.")
@@ -120,12 +126,15 @@ def _problem(entries: dict[str, _Entry]) -> TravellingSalesman:
         if keyword in entries:
             raise ValueError(f"Problems with a {keyword} are not supported.")
     name, metric = _field(entries, "NAME", ""), _word(entries, "EDGE_WEIGHT_TYPE")
-    look_up("EDGE_WEIGHT_TYPE", metric, RULES | {"EXPLICIT": None})
-    if metric != "EXPLICIT":
-        n, width = _dimension(entries, MAX_CITIES), 3 if metric.endswith("3D") else 2
+    n = _dimension(entries, MAX_MATRIX_CITIES if metric == "EXPLICIT" else MAX_CITIES)
+    # Numba and SciPy take over a second to import, which an oversized file shouldn't wait for.
+    from evosearch.problems.distances import RULES
+    from evosearch.problems.salesman import TravellingSalesman
+
+    if _choice(entries, "EDGE_WEIGHT_TYPE", [*RULES, "EXPLICIT"]) != "EXPLICIT":
+        width = 3 if metric.endswith("3D") else 2
         coordinates = _coordinates(entries, "NODE_COORD_SECTION", n, width)
         return TravellingSalesman(coordinates, metric=metric, name=name)
-    n = _dimension(entries, MAX_MATRIX_CITIES)
     shown = [k for k in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION") if k in entries]
     places = _coordinates(entries, shown[0], n, 2) if shown else None
     return TravellingSalesman(places, matrix=_matrix(entries, n), name=name)
@@ -148,18 +157,16 @@ def _coordinates(entries: dict[str, _Entry], keyword: str, n: int, width: int) -
     """Read a line for each city: its number, then `width` coordinates."""
     section = _section(entries, keyword)
     cities: dict[float, list[float]] = {}
-    for match in _FILLED_LINE.finditer(section.text):
-        if match[0].startswith("#") or match[0].rstrip() == "-1":
-            continue
+    for match in _CITY_LINE.finditer(section.text):
         try:
-            city, *place = _numbers(match[0], width + 1)
+            city, *place = _numbers(match[1], width + 1)
             if not (city.is_integer() and 1 <= city <= n):
                 raise ValueError(f"cities must be numbered from 1 to the DIMENSION, {n}")
             if cities.setdefault(city, place) is not place:
                 raise ValueError("that city is given twice")
         except ValueError as error:
-            line = section.line + section.text.count("\n", 0, match.start())
-            raise ValueError(f"Line {line}, {match[0][:60].strip()!r}: {error}.") from None
+            line = section.line + section.text.count("\n", 0, match.start(1))
+            raise ValueError(f"Line {line}, {match[1][:60].strip()!r}: {error}.") from None
     if len(cities) < n:
         raise ValueError(f"DIMENSION is {n}, but {keyword} has {len(cities)} cities.")
     return np.array([cities[city] for city in range(1, n + 1)])
@@ -182,8 +189,8 @@ def _numbers(line: str, count: int) -> list[float]:
 
 
 def _matrix(entries: dict[str, _Entry], n: int) -> NDArray[np.float64]:
-    layout = _word(entries, "EDGE_WEIGHT_FORMAT")
-    triangle = look_up("EDGE_WEIGHT_FORMAT", layout, {"FULL_MATRIX": None} | _TRIANGLES)
+    layout = _choice(entries, "EDGE_WEIGHT_FORMAT", ["FULL_MATRIX", *_TRIANGLES])
+    triangle = _TRIANGLES.get(layout)
     listed = np.ones((n, n), bool)
     if triangle:
         listed = triangle[0](listed, triangle[1])

@@ -35,3 +35,14 @@ def line():
 def example():
     folder = Path(__file__).parents[2] / "examples"
     return lambda name: SimpleNamespace(**runpy.run_path(str(folder / f"{name}.py")))
+
+
+@pytest.fixture(scope="session")
+def save(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tsplib")
+
+    def save(content, name="cities.tsp"):
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder / name
+
+    return save

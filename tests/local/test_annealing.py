@@ -1,3 +1,4 @@
+import itertools
 import math
 from collections import Counter
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 
 from evosearch import Problem, anneal, compiled
+from evosearch.problems import TravellingSalesman
 
 
 class Ring(Problem):
@@ -77,6 +79,45 @@ def test_temperatures_follow_the_scale_of_the_values(line, scale):
         for seed in range(5)
     )
     assert ends == {8: 5}
+
+
+@pytest.mark.parametrize("schedule", ["geometric", "linear"])
+def test_automatic_temperatures_beat_a_greedy_descent_on_a_rugged_function(schedule):
+    class Rastrigin(Problem):
+        def value(self, x):
+            return sum(10 + a * a - 10 * math.cos(math.tau * a) for a in x)
+
+        def random_move(self, x, rng):
+            axis = rng.randrange(len(x))
+            return [a + rng.gauss(0, 0.2) if i == axis else a for i, a in enumerate(x)]
+
+    options = {"start": [5, -5, 5], "evaluations": 20_000, "random_state": 0}
+    greedy = anneal(Rastrigin(), schedule=lambda _: 0, **options)
+    assert anneal(Rastrigin(), schedule=schedule, **options).value < greedy.value / 2
+
+
+def test_the_speed_of_the_machine_does_not_change_a_result(monkeypatch):
+    cities = TravellingSalesman(np.random.default_rng(0).integers(6, size=(30, 2)) / 7)
+
+    def run(seconds):
+        monkeypatch.setattr("evosearch.local.walk.SLICE_SECONDS", seconds)
+        result = anneal(cities, evaluations=20_000, random_state=0)
+        return result.best.order.tolist(), result.logbook.select("current", "best")
+
+    assert run(0.0) == run(1.0)
+
+
+def test_a_listing_that_is_only_a_sample_is_drawn_again():
+    class Drifting(Problem):
+        steps = itertools.cycle([1, 1, -1])
+
+        def value(self, x):
+            return abs(x)
+
+        def moves(self, x):
+            return [x + next(self.steps)]
+
+    assert anneal(Drifting(), start=9, schedule=lambda _: 0, evaluations=99).best == 0
 
 
 def test_the_schedule_is_stretched_over_a_time_limit(line):

@@ -66,6 +66,14 @@ def test_undefined_flat_and_unbounded_functions_end(search):
     assert result.value == pytest.approx(1)
 
 
+def test_a_function_of_one_variable_may_return_an_array(search):
+    assert search(lambda x: (x - 2) ** 2, 0, maximize=False).best == pytest.approx([2])
+
+
+def test_newton_leaves_a_saddle():
+    assert newton(lambda x: x[0] ** 2 + (x[1] ** 2 - 1) ** 2, [0, 0]).value == pytest.approx(0)
+
+
 def test_limits_hold_within_a_descent(search):
     result = search(rosen, [-1.2, 1], maximize=False, evaluations=25)
     assert (result.evaluations, result.stopped_by) == (25, "evaluations")

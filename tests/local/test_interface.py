@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -162,7 +163,116 @@ def test_a_compiled_class_can_be_defined_again_as_in_a_notebook():
         assert (result.value, result.stopped_by) == (floor, "no moves")
 
 
+@compiled
+class Dart(Problem):
+    """A list for an attribute and for a state, mixed tuples for moves, and no `moves`."""
+
+    centre: list
+
+    def __init__(self):
+        self.centre = [1.5, -2.0]
+
+    def random_start(self, rng):
+        return [0.0, 0.0]
+
+    def value(self, x):
+        return abs(x[0] - self.centre[0]) + abs(x[1] - self.centre[1])
+
+    def random_move(self, x, rng):
+        size = rng.choice((0.1, 1.0)) * rng.uniform(0.5, 1.0) / rng.randrange(1, 9)
+        return rng.randint(0, 1), rng.gauss(0.0, size)
+
+    def apply(self, x, move):
+        x[move[0]] += move[1]
+        return x
+
+
+class PlainDart(Dart):
+    effort = 20_000
+
+
+@pytest.mark.parametrize("kind", [Dart, PlainDart])
+def test_random_moves_alone_serve_every_search(search, kind):
+    result = search(kind(), evaluations=20_000)
+    assert result.best == pytest.approx([1.5, -2], abs=0.2)
+
+
+def test_a_compiled_problem_may_index_by_a_move_from_the_default_random_move():
+    @compiled
+    class Switches(Problem):
+        goal = 0
+
+        def value(self, on):
+            return on.sum()
+
+        def moves(self, on):
+            return range(len(on))
+
+        def apply(self, on, place):
+            on[place] = not on[place]
+            return on
+
+    assert not anneal(Switches(), start=[True] * 9, random_state=0).best.any()
+
+
+def test_an_attribute_that_compiled_code_cannot_see_is_named():
+    @compiled
+    class Hidden(Problem):
+        scale = 2
+
+        def value(self, x):
+            return self.scale * x
+
+    with pytest.raises(TypeError, match="Add `scale"):
+        anneal(Hidden(), start=1)
+
+
+def test_a_move_that_changes_the_state_is_refused(search):
+    class Eager(Bits):
+        def random_move(self, bits, rng):
+            bits[rng.randrange(12)] ^= 1
+            return bits
+
+    with pytest.raises(ValueError, match="Only apply"):
+        search(Eager())
+
+
+def test_a_costly_value_is_called_little_more_than_the_budget_allows(search):
+    class Wide(InPlace):
+        calls = 0
+
+        def value(self, bits):
+            self.calls += 1
+            return sum(bits)
+
+    problem = Wide()
+    search(problem, start=[1] * 500, evaluations=40)
+    assert 40 <= problem.calls <= 40 + 16
+
+
+def test_states_may_be_nested_objects_that_neither_hash_nor_pickle(search):
+    @dataclass
+    class Box:
+        bits: list
+
+    class Boxed(InPlace):
+        def random_start(self, rng):
+            return [Box([1, 1, 1])]
+
+        def value(self, boxes):
+            return sum(boxes[0].bits)
+
+        def moves(self, boxes):
+            return range(3)
+
+        def apply(self, boxes, place):
+            boxes[0].bits[place] ^= 1
+            return boxes
+
+    assert search(Boxed()).best == [Box([0, 0, 0])]
+
+
 def test_a_compiled_problem_may_have_neighbours_as_moves():
     problem = make_countdown(0)
-    assert hill_climb(problem).logbook.select("best") == [9, 7, 5, 3, 1, 0, 0]
+    assert hill_climb(problem).logbook.select("best") == [7, 5, 3, 1, 0, 0]
     assert hill_climb(problem, choice="first").best.tolist() == [0]

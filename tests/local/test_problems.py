@@ -95,6 +95,20 @@ def test_cities_may_coincide_or_lie_in_a_line(step, length):
     assert anneal(problem, evaluations=100_000, random_state=0).value == length
 
 
+def test_a_matrix_may_have_infinity_on_its_diagonal():
+    matrix = [[math.inf, 1, 2], [1, math.inf, 3], [2, 3, math.inf]]
+    assert anneal(TravellingSalesman(matrix=matrix), evaluations=99).value == 6
+
+
+def test_cities_all_round_the_globe_have_near_candidates():
+    rng = np.random.default_rng(0)
+    places = np.column_stack(
+        [np.degrees(np.arcsin(rng.uniform(-1, 1, 300))), rng.random(300) * 360]
+    )
+    problem = TravellingSalesman(places.round(), metric="GEO")
+    assert np.take_along_axis(problem.distances.table, problem.near, axis=1).max() < 6000
+
+
 def test_climbing_untangles_a_circle():
     angles = np.arange(12) * math.tau / 12
     problem = TravellingSalesman(np.column_stack([np.cos(angles), np.sin(angles)]))

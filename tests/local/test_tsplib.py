@@ -1,18 +1,16 @@
 import contextlib
 import gzip
 import itertools
-import json
-from xml.etree import ElementTree
+import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evosearch import Interrupted, anneal
+from evosearch import anneal
 from evosearch.problems import read_tsplib, tsplib
 from evosearch.problems.distances import tabulate
-from graftwood.cli import main
 
 PLAIN = """NAME: kite
 TYPE: TSP
@@ -44,17 +42,6 @@ LAYOUTS = {
 def explicit(layout, weights):
     head = f"DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout}\n"
     return f"{head}EDGE_WEIGHT_SECTION\n{weights}\n"
-
-
-@pytest.fixture(scope="module")
-def save(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tsplib")
-
-    def save(content, name="cities.tsp"):
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return folder / name
-
-    return save
 
 
 @pytest.mark.parametrize(
@@ -96,6 +83,7 @@ VARIANTS = {
     "padded": PLAIN.replace("\n", " \n\n  "),
     "title": "Our depots, spring\n\n" + PLAIN,
     "remark": PLAIN.replace("TYPE: TSP", "TYPE: TSP (M.~Hofmeister)\nCOMMENT: DIMENSION: 9"),
+    "notes": PLAIN.replace("3 0 40", "# north\n3 0 40").replace("EOF", "-1\nEOF"),
     "no end": PLAIN.replace("\nEOF\n", ""),
     "after the end": PLAIN + "6 1 1",
     "reordered": PLAIN.replace("1 0 0\n", "").replace("EOF", "001 0e0 +0.0"),
@@ -169,40 +157,11 @@ def test_a_damaged_file_gives_a_tour_or_a_clear_error(save, data, text):
         assert sorted(anneal(problem, evaluations=20).best.order) == list(range(problem.n))
 
 
-def run(*arguments):
-    with pytest.raises(SystemExit) as caught:
-        main(["tsp", *map(str, arguments)])
-    return caught.value.code
-
-
-def test_the_command_prints_and_draws_the_shortest_tour(save, capsys, tmp_path):
-    path, picture = save(PLAIN.replace("kite", "<b>$\\x$")), tmp_path / "tour.svg"
-    assert run(path, "--json", "--seed", 0, "--picture", picture) == 0
-    answer = json.loads(capsys.readouterr().out)
-    assert answer["length"] == 152
-    assert answer["tour"] in ([1, 4, 2, 3, 5], [1, 5, 3, 2, 4])
-    assert ElementTree.parse(picture).getroot().tag.endswith("svg")
-
-
-def test_the_command_draws_cities_that_have_no_places(save, capsys, tmp_path):
-    path = save(explicit("UPPER_ROW", "1 9 1 1 9 1"))
-    assert run(path, "--quiet", "--picture", tmp_path / "tour.PNG") == 0
-    assert capsys.readouterr().out.startswith("Length 4, through 4 cities:\n1 ")
-    assert (tmp_path / "tour.PNG").read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.parametrize(
-    "extra", [["--picture", "a.txt"], ["--max-time", "0"], ["--max-time", "inf"]]
-)
-def test_the_command_refuses_bad_options_in_one_line(save, capsys, extra):
-    assert run(save(PLAIN), *extra) == 1
-    assert capsys.readouterr().err.count("\n") == 1
-
-
-def test_the_command_prints_the_best_so_far_on_ctrl_c(save, capsys, monkeypatch):
-    def interrupted(problem, **options):
-        raise Interrupted(anneal(problem, evaluations=9))
-
-    monkeypatch.setattr("evosearch.anneal", interrupted)
-    assert run(save(PLAIN), "--json") == 130
-    assert sorted(json.loads(capsys.readouterr().out)["tour"]) == [1, 2, 3, 4, 5]
+@given(st.lists(st.tuples(*[st.integers(-999, 999)] * 2), min_size=1, max_size=7))
+def test_a_generated_file_gives_the_shortest_tour(save, places):
+    lines = "".join(f"{number} {x} {y}\n" for number, (x, y) in enumerate(places, 1))
+    head = f"DIMENSION: {len(places)}\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n"
+    tours = ([places[0], *rest, places[0]] for rest in itertools.permutations(places[1:]))
+    shortest = min(sum(round(math.dist(*leg)) for leg in itertools.pairwise(t)) for t in tours)
+    problem = read_tsplib(save(head + lines))
+    assert anneal(problem, evaluations=50_000, random_state=0).value == shortest

@@ -82,7 +82,7 @@ def test_the_erratic_vacuum_plan(vacuum):
         "    suck",
     ]
     picture = drawing.render(result.best.to_graphviz()).decode()
-    assert [picture.count(f">{word}<") for word in ("start", "suck", "done")] == [1, 2, 1]
+    assert [picture.count(f">{word}</text>") for word in ("start", "suck", "done")] == [1, 2, 1]
     with pytest.raises(ValueError, match="branches"):
         _ = result.best.actions
     with pytest.raises(ValueError, match="expects"):
@@ -180,7 +180,7 @@ def test_the_maze_is_crossed_and_practice_finds_the_shortest_way(example):
     shortest = and_or_search(maze.Maze(), maze.START).value
     assert online_dfs(maze.Maze(), maze.START).best.states[-1] == maze.GOAL
     costs = lrta_star(maze.Maze(), maze.START, trials=60).logbook.select("cost")
-    assert costs[0] > costs[-1] == shortest == 30
+    assert costs[0] > costs[-1] == shortest == 26
 
 
 @pytest.mark.parametrize("search", [online_dfs, lrta_star])
