@@ -1,4 +1,5 @@
 from .building import grow_circuit as grow_circuit
+from .building import simulate_trees as simulate_trees
 from .circuit import Circuit as Circuit
 from .circuit import Part as Part
 from .language import primitive_set as primitive_set

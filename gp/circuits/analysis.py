@@ -14,6 +14,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from evosearch.jit import kernel
+from gp.circuits.task import SOURCE_VOLTS
 from gp.operators import lean_step
 
 GROUND, OUT, IN = 0, 1, 2
@@ -91,18 +92,35 @@ def new_simulator(source: float, load: float, omega: Floats, n_nodes: int) -> Si
 
 @kernel
 def find_voltages(
-    omega: Floats, volts: float, source: float, load: float, fields: tuple[Any, ...]
+    hertz: Floats, source: float, load: float, fields: tuple[Any, ...]
 ) -> NDArray[np.complex128]:
     """The load's voltage. A `Network` comes as a plain tuple, which Numba takes in far sooner."""
-    network, found = Network(*fields), np.empty(len(omega), np.complex128)
-    for first in range(0, len(omega), _BLOCK):
-        simulator = new_simulator(source, load, omega[first : first + _BLOCK], network.n_nodes)
-        simulate(simulator, network)
-        for point in range(len(simulator.power)):
-            real, imaginary = _determinant(simulator, point)
-            scale = volts / source * simulator.links[IN, OUT, point] / (real**2 + imaginary**2)
-            found[first + point] = complex(scale * imaginary, scale * real)
-    return found
+    network, volts = Network(*fields), np.empty(len(hertz), np.complex128)
+    for first in range(0, len(hertz), _BLOCK):
+        omega = angular(hertz[first : first + _BLOCK], 1 / math.tau)
+        write_voltages(new_simulator(source, load, omega, network.n_nodes), network, volts[first:])
+    return volts
+
+
+@register_jitable
+def angular(hertz: Floats, unit: float) -> Floats:
+    """Check frequencies, and give them as multiples of `unit`."""
+    omega = np.empty(len(hertz))
+    for point in range(len(hertz)):
+        if not 0 < hertz[point] < math.inf:
+            raise ValueError("Frequencies must be finite and above 0.")
+        omega[point] = hertz[point] / unit
+    return omega
+
+
+@fast_step
+def write_voltages(simulator: Simulator, network: Network, volts: NDArray[np.complex128]) -> None:
+    simulate(simulator, network)
+    current = SOURCE_VOLTS * simulator.source
+    for point in range(len(simulator.power)):
+        real, imaginary = _determinant(simulator, point)
+        scale = current * simulator.links[IN, OUT, point] / (real**2 + imaginary**2)
+        volts[point] = complex(scale * imaginary, scale * real)
 
 
 @fast_step

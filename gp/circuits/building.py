@@ -1,15 +1,20 @@
-"""From a tree to a `Circuit` in henries and farads."""
+"""From trees to their circuits, in henries and farads, and to their responses."""
 
 import math
+from collections.abc import Iterable
 
+import numpy as np
 from deap.gp import PrimitiveTree
+from numpy.typing import ArrayLike, NDArray
 
-from gp.circuits.circuit import TERMINALS, Circuit, Part
-from gp.circuits.growth import count_grown, new_nursery
-from gp.circuits.language import language
+from evosearch.jit import kernel
+from gp.circuits.analysis import FIRST_INNER, Simulator, angular, new_simulator, write_voltages
+from gp.circuits.circuit import MAX_PARTS, TERMINALS, Circuit, Part
+from gp.circuits.growth import Nursery, count_grown, grow, new_nursery
+from gp.circuits.language import SERIES, language
 from gp.circuits.task import FilterTask
 from gp.operators import Tree
-from gp.population import Population
+from gp.population import Forest, Population
 
 
 def grow_circuit(tree: PrimitiveTree, task: FilterTask | None = None) -> Circuit:
@@ -38,3 +43,45 @@ def grow_circuit(tree: PrimitiveTree, task: FilterTask | None = None) -> Circuit
             else:
                 parts.append(Part("C", start, end, admittance / omega))
     return Circuit(parts, *resistances, "out" if through else "in")
+
+
+def simulate_trees(
+    trees: Iterable[PrimitiveTree] | Population,
+    frequencies: ArrayLike,
+    task: FilterTask | None = None,
+) -> NDArray[np.complex128]:
+    """Grow and simulate many trees in one compiled call, as for a fitness function of your own.
+
+    Args:
+        trees: Trees of `primitive_set()`, with up to 500 `series` nodes each.
+        frequencies: Hertz.
+        task: Gives the resistances and the units. The default is Koza's low-pass.
+
+    Returns:
+        The load's complex voltage, with a row for each tree.
+    """
+    task = task or FilterTask()
+    if not isinstance(trees, Population):
+        trees = Population.from_trees(trees, language())
+    elif trees.language.pset.mapping.keys() != language().pset.mapping.keys():
+        raise ValueError("The trees must be made of the circuits' primitive set.")
+    splits = np.diff(np.r_[0, np.cumsum(trees.forest.codes == SERIES)][trees.forest.starts])
+    if splits.max(initial=0) > MAX_PARTS:
+        raise ValueError(f"A tree can have {MAX_PARTS} series nodes at most.")
+    omega = angular(np.asarray(frequencies, float).ravel(), task.unit_frequency)
+    ohms = np.array([task.source_resistance, task.load_resistance]) / task.unit_resistance
+    simulator = new_simulator(*ohms, omega, FIRST_INNER + splits.max(initial=0))
+    volts = np.zeros((len(trees), len(omega)), complex)
+    _simulate(new_nursery(trees.sizes.max(initial=0)), simulator, trees.forest, volts)
+    return volts
+
+
+@kernel(_nrt=False)
+def _simulate(
+    nursery: Nursery, simulator: Simulator, trees: Forest, volts: NDArray[np.complex128]
+) -> None:
+    for index in range(len(volts)):
+        own = slice(trees.starts[index], trees.starts[index + 1])
+        network = grow(nursery, Tree(trees.codes[own], trees.values[own]))
+        if network.n_nodes:
+            write_voltages(simulator, network, volts[index])

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import eigvals
 
 from gp.circuits.analysis import GROUND, IN, OUT, Network, find_voltages
-from gp.circuits.task import SOURCE_VOLTS, FilterTask
+from gp.circuits.task import FilterTask
 
 MAX_PARTS = 500
 TERMINALS = {"0": GROUND, "out": OUT, "in": IN}
@@ -78,12 +78,11 @@ class Circuit:
 
     def response(self, frequencies: ArrayLike) -> NDArray[np.complex128]:
         """The load's complex voltage at each frequency in hertz."""
-        omega = np.multiply(frequencies, math.tau, dtype=float)
-        if omega.size and not 0 < omega.min() <= omega.max() < math.inf:
-            raise ValueError("Frequencies must be finite and above 0.")
-        resistances = self.source_resistance, self.load_resistance
-        volts = find_voltages(omega.ravel(), SOURCE_VOLTS, *resistances, tuple(self._network))
-        return volts.reshape(omega.shape)
+        hertz = np.asarray(frequencies, float)
+        volts = find_voltages(
+            hertz.ravel(), self.source_resistance, self.load_resistance, tuple(self._network)
+        )
+        return volts if hertz.ndim == 1 else volts.reshape(hertz.shape)
 
     def critical_frequencies(self) -> NDArray[np.float64]:
         """Frequencies across each resonance, which may be too sharp for any sweep to see."""

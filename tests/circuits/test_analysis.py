@@ -6,7 +6,15 @@ import pytest
 from deap.gp import PrimitiveTree
 
 from evosearch.jit import kernel
-from gp.circuits import Circuit, FilterTask, Part, grow_circuit, netlist, primitive_set
+from gp.circuits import (
+    Circuit,
+    FilterTask,
+    Part,
+    grow_circuit,
+    netlist,
+    primitive_set,
+    simulate_trees,
+)
 from gp.circuits.analysis import find_slopes, new_simulator, simulate
 
 SWEEP = FilterTask().sweep()
@@ -85,6 +93,7 @@ def test_what_each_function_builds(text, parts, feeds):
 
 def test_no_tree_crashes_or_gives_more_power_than_the_source_has(trees):
     volts = abs(np.array([grow_circuit(tree).response(SWEEP) for tree in trees]))
+    np.testing.assert_allclose(abs(simulate_trees(trees, SWEEP)), volts, rtol=1e-6, atol=1e-10)
     assert (volts <= 1 + 1e-9).all()
     assert (volts.max(axis=1) == 0).sum() > 100, "many are open or shorted"
 
@@ -137,6 +146,7 @@ def test_a_spike_too_narrow_for_any_sweep_fails_the_task():
         lambda: Circuit([("L", "in", "out", 1)], input="out"),
         lambda: Circuit([], load_resistance=-1),
         lambda: Circuit([]).response([0, 1]),
+        lambda: simulate_trees([], [-1]),
         lambda: Circuit([]).response([1, math.nan]),
     ],
 )
