@@ -7,7 +7,7 @@ only source of chance is the generator that is passed in.
 import random
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +64,7 @@ def random_trees(
         )
 
     with seeded_global_random(rng):
-        return [plant() for _ in range(count)]
+        return _with_plain_constants([plant() for _ in range(count)], pset)
 
 
 def breed_trees(
@@ -91,10 +91,22 @@ def breed_trees(
                 yield operator(*map(PrimitiveTree, trees))[0]
 
     with seeded_global_random(rng):
-        return [
+        children = [
             PrimitiveTree(next((t for t in attempts(a, b) if _fits(t, variation)), a))
             for a, b in zip(parents, [*parents[1:], *parents[:1]], strict=True)
         ]
+    return _with_plain_constants(children, pset)
+
+
+def _with_plain_constants(
+    trees: list[PrimitiveTree], pset: PrimitiveSetTyped
+) -> list[PrimitiveTree]:
+    """DEAP compiles a constant from its `repr`, and a NumPy scalar's is not a literal."""
+    if any(isinstance(entry, deap.MetaEphemeral) for entry in pset.mapping.values()):
+        for node in chain.from_iterable(trees):
+            if isinstance(type(node), deap.MetaEphemeral) and isinstance(node.value, np.generic):
+                node.value = node.value.item()
+    return trees
 
 
 def _fits(tree: PrimitiveTree, limits: Variation) -> bool:

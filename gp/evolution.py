@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from deap.gp import PrimitiveSetTyped
+from deap.gp import Primitive, PrimitiveSetTyped
 
 from evosearch import loop
 from evosearch.budget import Budget
-from evosearch.islands import check_count, island_size
+from evosearch.islands import island_size
 from evosearch.monitor import Callback
+from evosearch.options import check_counts
 from evosearch.result import Result
 from evosearch.seeds import RandomState, seeded_global_random
 from evosearch.threads import count_threads
@@ -35,6 +36,8 @@ PerTree = Operator | Sequence[Operator | None] | None
 DEEPEST = 90
 """DEAP compiles a tree as nested Python calls, and promises no more levels than this."""
 
+_DEFAULT_GENERATIONS = 50
+
 
 def evolve(
     pset: PrimitiveSetTyped | Sequence[PrimitiveSetTyped],
@@ -43,7 +46,7 @@ def evolve(
     maximize: bool = False,
     vectorized: bool = False,
     population_size: int = 500,
-    generations: int | None = 50,
+    generations: int | None = None,
     target: float | None = None,
     max_time: float | None = None,
     evaluations: int | None = None,
@@ -79,7 +82,8 @@ def evolve(
         vectorized: Whether `fitness` takes a whole `Population` instead (with ADFs, a list of
             one for each set) and returns an array.
         population_size: Programs in all the islands together.
-        generations: Stop after this many, the random one included.
+        generations: Stop after this many, the random one included. The default is 50, or no
+            limit if `max_time` or `evaluations` is given.
         target: Stop at a fitness this good.
         max_time: Stop after this many seconds.
         evaluations: Stop after scoring this many programs.
@@ -108,11 +112,16 @@ def evolve(
         callbacks: Called with the result so far after each generation. True stops the search.
         verbose: Show a progress bar if above 0.
     """
+    if not callable(fitness):
+        raise ValueError(f"fitness must be a function, not {fitness!r:.80}.")
+    if generations is None and evaluations is None and max_time is None:
+        generations = _DEFAULT_GENERATIONS
     budget = Budget(generations, evaluations, max_time, target, stall)
     count, jobs = island_size(population_size, n_islands), count_threads(n_jobs)
-    check_count("tournament_size", tournament_size)
-    if not 0 <= elites < max(count, 2):
-        raise ValueError(f"elites must be 0 or more, and below an island's size of {count}.")
+    check_counts(1, tournament_size=tournament_size)
+    check_counts(0, elites=elites)
+    if elites >= max(count, 2):
+        raise ValueError(f"elites must be below an island's size of {count}, not {elites}.")
     variation = _with_limits(variation or Variation(), max_size, max_depth)
     psets = _as_sets(pset)
     operators = _per_tree(len(psets), generate, mate, mutate)
@@ -161,8 +170,8 @@ def _as_sets(pset: Any) -> list[PrimitiveSetTyped]:
     if not psets or not all(isinstance(each, PrimitiveSetTyped) for each in psets):
         raise ValueError(f"pset must be a DEAP primitive set or a list of them, not {pset!r}.")
     for number, each in enumerate(psets):
-        for called in psets[: number + 1]:
-            if called.name in each.mapping and called.name not in each.context:
+        for called in psets[:number]:
+            if isinstance(each.mapping.get(called.name), Primitive):
                 raise ValueError(
                     f"{each.name} calls {called.name}, so it must come before it in the list."
                 )

@@ -21,6 +21,7 @@ COMMANDS: list[str] = [
     "predict",
     "show",
     "compare",
+    "parity",
     "tsp",
     "circuit",
 ]

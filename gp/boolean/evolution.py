@@ -1,8 +1,8 @@
 """`evolve_boolean`: from a truth table to a program."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from deap.base import Toolbox
@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 
 from evosearch import loop
 from evosearch.budget import Budget
-from evosearch.islands import check_count, island_size
-from evosearch.monitor import Callback
+from evosearch.islands import island_size
+from evosearch.monitor import settled
 from evosearch.options import check_counts
-from evosearch.progress import progress_bar
 from evosearch.result import Interrupted, Result
 from evosearch.seeds import RandomState
 from evosearch.threads import count_threads
@@ -97,38 +96,36 @@ def evolve_boolean(
     gates, arities, table = check_gates(functions), check_adfs(adfs), truth_table(X, y)
     psets = primitive_sets(gates, len(table.names), arities)
     variation = _with_max_size(PRESETS[preset].VARIATION, max_size)
+    check_counts(1, n_islands=n_islands)
     if population_size is None:
         population_size = PRESETS[preset].POPULATION_SIZE * (1 if preset == "koza" else n_islands)
     count = island_size(population_size, n_islands)
     budget = _budget(preset, generations, max_time, shrink)
     toolbox = _toolbox(preset, engine, table, psets, variation, count, count_threads(n_jobs))
-
-    def finish(result: Result) -> BooleanResult:
-        return boolean_result(result, table, gates)
-
     settings = gates, arities, preset, engine == "deap", variation, count
-    with _watchers(budget, shrink, bool(arities), verbose) as callbacks:
-        try:
-            result = loop.evolve(
-                toolbox,
-                budget,
-                random_state=random_state,
-                callbacks=callbacks,
-                n_islands=n_islands,
-                n_jobs=n_jobs,
-                scheduler=scheduler,
-                checkpoint=checkpoint,
-                fingerprint=(table.cases, settings),
-            )
-        except Interrupted as interrupt:
-            raise Interrupted(finish(interrupt.result)) from None
-    return finish(result)
+    callbacks = [partial(_has_shrunk, shrink, bool(arities))] if budget.target is None else []
+    try:
+        result = loop.evolve(
+            toolbox,
+            budget,
+            random_state=random_state,
+            callbacks=callbacks,
+            verbose=verbose,
+            n_islands=n_islands,
+            n_jobs=n_jobs,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            fingerprint=(table.cases, settings),
+        )
+    except Interrupted as interrupt:
+        raise Interrupted(boolean_result(interrupt.result, table, gates)) from None
+    return boolean_result(result, table, gates)
 
 
 def _with_max_size(variation: Variation, max_size: int | None) -> Variation:
     if max_size is None:
         return variation
-    check_count("max_size", max_size)
+    check_counts(1, max_size=max_size)
     if max_size > LARGEST_TREE:
         raise ValueError(f"max_size can be {LARGEST_TREE:,} at most, not {max_size:,}.")
     return variation._replace(max_size=int(max_size))
@@ -176,26 +173,15 @@ def _toolbox(
     for name in "evaluate", "select", "vary", "survive":
         if hasattr(steps, name):
             toolbox.register(name, getattr(steps, name))
+    toolbox.register("describe", _describe)
     return toolbox
 
 
-@contextmanager
-def _watchers(
-    budget: Budget, shrink: int | None, has_adfs: bool, verbose: int
-) -> Iterator[list[Callback]]:
-    """Callbacks that end the shrinking and show progress; none if neither is wanted."""
+def _has_shrunk(shrink: int | None, has_adfs: bool, result: Result) -> bool | None:
+    """A larger program has more ways to get smaller, and a better ADF takes luck."""
+    size = errors_and_size(result.value)[1]
+    return settled(SOLVED, shrink or min(3 + size // 3, 40) + 15 * has_adfs)(result)
 
-    def has_settled(result: Result) -> bool:
-        errors, size = errors_and_size(result.value)
-        log, wait = result.logbook, shrink or min(3 + size // 3, 40) + 15 * has_adfs
-        return not errors and len(log) > wait and log[-1 - wait]["best"] == result.value
 
-    def report(result: Result) -> None:
-        errors, size = errors_and_size(result.value)
-        status = f"generation {result.generations - 1:,}: {errors:,} wrong, {size:,} nodes"
-        spent = (result.generations, budget.generations), (result.seconds, budget.max_time)
-        show(max((amount / limit for amount, limit in spent if limit), default=None), status)
-
-    with progress_bar(verbose > 0) as show:
-        wanted: dict[Callback, bool] = {has_settled: budget.target is None, report: verbose > 0}
-        yield [callback for callback, yes in wanted.items() if yes]
+def _describe(fitness: float) -> str:
+    return "{:,} wrong, {:,} nodes".format(*errors_and_size(fitness))

@@ -55,7 +55,10 @@ def truth_table(X: ArrayLike, y: ArrayLike) -> TruthTable:
 
 
 def as_inputs(X: ArrayLike) -> NDArray[np.bool_]:
-    shape = np.shape(X)
+    try:
+        shape = np.shape(X)
+    except ValueError:
+        raise ValueError("X must have a row for each case, all of one length.") from None
     if len(shape) != 2 or not shape[0] or not 1 <= shape[1] <= MAX_INPUTS:
         raise ValueError(
             f"X must have a row for each case and a column for each of 1 to {MAX_INPUTS} inputs, "
