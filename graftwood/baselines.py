@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evosearch.learning.columns import as_categories, as_numbers, is_categorical
 
-_CANDIDATES, _INNER_FOLDS, _MOST_INDICATORS = 12, 3, 100
+_PENALTIES, _INNER_FOLDS, _MOST_LEAVES, _MOST_INDICATORS = 70, 3, 2000, 100
 
 
 def encode(X: Any, train: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -50,23 +51,40 @@ def default_tree(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> 
 
 
 def pruned_tree(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> Any:
-    """Cross-validation chooses the cost-complexity penalty, or for numbers the count of leaves."""
-    tree = _tree(classes, seed)
+    """Cross-validation chooses the cost-complexity penalty."""
+    tree = _tree(classes, seed).set_params(max_leaf_nodes=_MOST_LEAVES)
     if len(y) < 2 * _INNER_FOLDS:
         return tree.fit(X, y)
-    # Simplest first, since the first of equal scores wins.
-    if classes:
-        alphas = np.unique(tree.cost_complexity_pruning_path(X, y).ccp_alphas.clip(0))
-        places = np.geomspace(1, len(alphas), _CANDIDATES).round().astype(int)
-        grid = {
-            "ccp_alpha": alphas[-np.unique(places)] if len(alphas) > _CANDIDATES else alphas[::-1]
-        }
+    # Harshest first, since the first of equal losses wins.
+    alphas = np.geomspace(1, 1e-7, _PENALTIES) * (1 if classes else np.var(y))
+    losses = sum(
+        losses_when_pruned(tree.fit(X[train], y[train]), X[test], y[test], alphas)
+        for train, test in folds_for(y, classes, _INNER_FOLDS, seed)
+    )
+    return tree.set_params(ccp_alpha=alphas[np.argmin(losses)]).fit(X, y)
+
+
+def losses_when_pruned(
+    model: Any, X: NDArray[Any], y: NDArray[Any], alphas: NDArray[Any]
+) -> NDArray[np.float64]:
+    """The mistakes or squared errors of a grown tree under each `ccp_alpha`.
+
+    A grid search would grow the same tree again for every penalty.
+    """
+    tree, (rows, nodes) = model.tree_, model.decision_path(X).nonzero()
+    if is_classifier(model):
+        errors = model.classes_[tree.value[:, 0].argmax(axis=1)][nodes] != y[rows]
     else:
-        leaves = np.geomspace(2, np.clip(len(y) // 4, 2, 2000), _CANDIDATES)
-        grid = {"max_leaf_nodes": np.unique(leaves.round().astype(int))}
-    scoring = "accuracy" if classes else "neg_mean_squared_error"
-    search = GridSearchCV(tree, grid, scoring=scoring, cv=folds_for(y, classes, _INNER_FOLDS, seed))
-    return search.fit(X, y).best_estimator_
+        errors = (tree.value[nodes, 0, 0] - y[rows]) ** 2
+    loss = np.outer(np.bincount(nodes, errors, tree.node_count), np.ones(len(alphas)))
+    cost = np.add.outer(tree.impurity * tree.n_node_samples / tree.n_node_samples[0], alphas)
+    left, right = tree.children_left, tree.children_right
+    for node in np.flatnonzero(left > 0)[::-1]:  # Children come after their parents.
+        below = [left[node], right[node]]
+        stays_split = cost[below].sum(axis=0) < cost[node]
+        for table in (cost, loss):
+            table[node, stays_split] = table[below].sum(axis=0)[stays_split]
+    return loss[0]
 
 
 def boosting(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> Any:

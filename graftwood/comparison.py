@@ -135,6 +135,7 @@ def summarize(trials: list[Trial]) -> pd.DataFrame:
             unit=("unit", "first"),
             seconds=("seconds", "mean"),
         )
+        .round({"size": 1, "seconds": 4})
     )
 
 

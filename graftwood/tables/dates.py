@@ -14,15 +14,22 @@ from graftwood.tables.sheet import Cells, matches
 from graftwood.tables.values import Floats, Values
 
 _TIME = r"((?:,? |T)\d{1,2}:\d\d.*)?$"
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DAY = r"\d{1,2}(st|nd|rd|th)?"
-_WITH_MONTH_NAME = (
-    rf"(?i)^([a-z]{{3,9}},? )?({_DAY}[ .-]*{_MONTH}[ ,-]+(\d\d|\d{{4}})|"
-    rf"{_MONTH}[ -]({_DAY},? )?\d{{4}}){_TIME}"
-)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"({'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_DAY, _WEEKDAY = r"(\d\d?)(?:st|nd|rd|th)?", r"(?i)^(?:[a-z]{3,9},? )?"
 _YEAR_FIRST = rf"^\d{{4}}-(0?[1-9]|1[0-2])-\d{{1,2}}{_TIME}|^(19|20)\d\d-(0[1-9]|1[0-2])$"
 # Each rewrite brings a date nearer to ISO 8601. Short years run from 1969 to 2068, as in C.
+_MONTH_NAMES = [
+    (rf"{_WEEKDAY}{_DAY}[ .-]*{_MONTH}[ ,-]+(69|[7-9]\d){_TIME}", r"19\3-\2-\1\4"),
+    (rf"{_WEEKDAY}{_DAY}[ .-]*{_MONTH}[ ,-]+(\d\d){_TIME}", r"20\3-\2-\1\4"),
+    (rf"{_WEEKDAY}{_DAY}[ .-]*{_MONTH}[ ,-]+(\d{{4}}){_TIME}", r"\3-\2-\1\4"),
+    (rf"{_WEEKDAY}{_MONTH}[ -]{_DAY},? (\d{{4}}){_TIME}", r"\3-\1-\2\4"),
+    (rf"(?i)^{_MONTH}[ -](\d{{4}})$", r"\2-\1-1"),
+    *((rf"(?i)^(\d{{4}})-{name}-", rf"\1-{number}-") for number, name in enumerate(_MONTHS, 1)),
+]
 _REWRITES = [
+    (r"(\d),( \d\d?:)", r"\1\2"),
+    (r"(\d) (UTC|GMT)$", r"\1"),
     (rf"^(\d{{4}})[/.](\d\d?)[/.](\d\d?){_TIME}", r"\1-\2-\3\4"),
     (rf"^(\d\d?/\d\d?/|\d\d[.-]\d\d[.-])(69|[7-9]\d){_TIME}", r"\119\2\3"),
     (rf"^(\d\d?/\d\d?/|\d\d[.-]\d\d[.-])(\d\d){_TIME}", r"\120\2\3"),
@@ -38,7 +45,8 @@ def read_dates(cells: Cells, hints: Hints) -> Values:
         return Values.certain(as_numbers(cells.array.to_pandas(), cells.name))
     texts, codes = cells.distinct()
     plain = texts
-    for pattern, rewritten in _REWRITES:
+    named = _MONTH_NAMES if matches(texts, f"(?i){_MONTH}").any() else []
+    for pattern, rewritten in named + _REWRITES:
         plain = pc.replace_substring_regex(plain, pattern, rewritten)
     if matches(plain, _YEAR_LAST).any():
         readings = {
@@ -56,7 +64,7 @@ def as_datetimes(seconds: Floats) -> NDArray[np.datetime64]:
 
 def _seconds(texts: pa.Array) -> Floats:
     seconds = np.full(len(texts), np.nan)
-    pending = matches(texts, _YEAR_FIRST) | matches(texts, _WITH_MONTH_NAME)
+    pending = matches(texts, _YEAR_FIRST)
     for form in _FORMATS:
         if pending.any():
             with warnings.catch_warnings(action="ignore"):

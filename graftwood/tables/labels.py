@@ -90,7 +90,11 @@ def _commonest_spellings(rows: Counter[str]) -> dict[str, str]:
 def _case_matters(rows: Counter[str], label_of: dict[str, str]) -> bool:
     """In short codes such as AA, Aa and aa, a case that varies this often is no slip."""
     short = all(len(s) <= 2 and s.isalpha() for s in rows) and set(map(fold, rows)) - _INITIALS
-    return bool(short) and 4 * sum(n for s, n in rows.items() if label_of[s] != s) > rows.total()
+    if not short:
+        return False
+    merged = (s for s, label in label_of.items() if s != label)
+    shouted = {s for s in label_of if s.isupper() or s.islower() if len(set(s)) > 1}  # NY and ny
+    return 4 * sum(rows[s] for s in merged if not {s, label_of[s]} <= shouted) > rows.total()
 
 
 class LabelMatcher:

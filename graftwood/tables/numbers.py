@@ -46,9 +46,9 @@ def _bare(cells: Cells, hints: Hints) -> Values | None:
         return None
     text = cells.text()
     probe = text[:_PROBE].to_pylist()
-    markers = {cell for cell in probe if fold(cell) in NOT_A_VALUE}
+    markers = {cell for cell in probe if cell.lower() in NOT_A_VALUE}
     probe = [cell for cell in probe if cell not in markers]
-    if not all(re.fullmatch(r"[-+\d.,eE]*", cell) for cell in probe):
+    if not re.fullmatch(r"[-+\d.,eE]*", "".join(probe)):
         return None
     present = pc.invert(pc.is_in(text, pa.array(["", *markers])))
     mark = hints.decimal or ("," if "," in "".join(probe) else ".")

@@ -6,10 +6,12 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gabil import GabilClassifier
 from gp import SymbolicRegressor
 from graftwood import compare, tasks
+from graftwood.baselines import losses_when_pruned
 
 BASELINES = ["pruned tree", "default tree", "gradient boosting"]
 
@@ -35,6 +37,18 @@ def test_trees_get_text_gaps_and_tiny_numbers_in_a_form_they_can_use():
     assert (result["metric"] == "R²").all()
     assert result["score"].min() > 0.9
     assert result["size"]["pruned tree"] < result["size"]["default tree"] / 3
+
+
+@pytest.mark.parametrize("tree", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_pruning_agrees_with_scikit_learns(tree):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(400, 3))
+    y = (X[:, 0] + X[:, 1] + rng.normal(0, 0.3, 400) > 1).astype(int)
+    alphas = np.geomspace(1, 1e-4, 12)
+    trees = [tree(random_state=0, ccp_alpha=alpha).fit(X[:300], y[:300]) for alpha in [0, *alphas]]
+    expected = [((pruned.predict(X[300:]) - y[300:]) ** 2).sum() for pruned in trees[1:]]
+    assert len(set(expected)) > 3
+    assert losses_when_pruned(trees[0], X[300:], y[300:], alphas) == pytest.approx(expected)
 
 
 def test_a_splitter_gives_the_folds():

@@ -114,6 +114,7 @@ def test_a_word_that_makes_levels_of_numbers_is_named(read):
 def test_spellings_of_a_label_are_one_category(read):
     written = ["yes", "Yes.", "ｙｅｓ", "no", "yes"]
     assert cells(read(table_of(x=written)).X["x"], 4) == ["yes", "yes", "yes", "no"]
+    assert cells(read(table_of(x=["NY", "ny", "CA"])).X["x"], 3) == ["NY", "NY", "CA"]
 
 
 def test_missing_categories(read):

@@ -95,6 +95,9 @@ SAVED_AS = {
         f"dates as {form}": with_dates(form)
         for form in ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", '"%B %d, %Y"']
     },
+    "dates as in mail": with_dates('"%a, %d %b %Y 00:00:00 GMT"'),
+    "dates with short years": with_dates("%d-%b-%y"),
+    "dates with a comma": with_dates('"%b %d, %Y, 12:00 AM"'),
     "dates with a clock": with_dates("%m/%d/%Y 12:00 AM"),
     "dates with an offset": with_dates("%Y-%m-%dT02:00:00+02:00"),
 }
