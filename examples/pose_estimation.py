@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial.transform import Rotation
 
-from evosearch import newton
+from evosearch import powell
 
 # A wedge. Lengths are in metres, angles in radians, and the image is in pixels.
 MODEL = np.array([[0, 0, 0], [2, 0, 0], [2, 1, 0], [0, 1, 0], [0, 0, 1.2], [0, 1, 1.2]])
 EDGES = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 4), (3, 5), (4, 5), (1, 4), (2, 5)]
 FOCAL_LENGTH = 800
-BOUNDS = [(-3, 3), (-3, 3), (3, 15), (-np.pi, np.pi), (-np.pi / 2, np.pi / 2), (-np.pi, np.pi)]
+BOUNDS = [(-3, 3), (-3, 3), (3, 15), *[(-7, 7)] * 3]  # Two turns, so that no angle meets a wall.
 
 
 def project(pose):
@@ -24,7 +24,9 @@ def estimate_pose(image, random_state=0):
         return ((project(pose) - image) ** 2).sum()
 
     # A mirrored pose is a local optimum, so one descent isn't enough.
-    return newton(squared_error, bounds=BOUNDS, restarts=5, random_state=random_state)
+    result = powell(squared_error, bounds=BOUNDS, restarts=11, random_state=random_state)
+    result.best[3:] = Rotation.from_euler("xyz", result.best[3:]).as_euler("xyz")
+    return result
 
 
 def draw(image, pose, path):
