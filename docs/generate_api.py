@@ -3,11 +3,13 @@
 import importlib
 import inspect
 import re
+import textwrap
+from collections import defaultdict
 from pathlib import Path
 
 import griffe
 
-PACKAGES = ["gp", "gabil", "evosearch", "graftwood"]
+PACKAGES = ["gp", "gp.circuits", "gabil", "evosearch", "evosearch.problems", "graftwood"]
 HEADINGS = {"parameters": "Parameter", "attributes": "Attribute", "raises": "Raises"}
 
 
@@ -16,30 +18,48 @@ def reference():
         "# API reference",
         "`python docs/generate_api.py` writes this page from the docstrings.",
     ]
-    contents, entries = ["| Package | Names |", "|---|---|"], []
+    contents, entries, described = ["| Package | Names |", "|---|---|"], [], {}
     for package in map(importlib.import_module, PACKAGES):
         members = {name: getattr(package, name) for name in package.__all__}
         members = {name: member for name, member in members.items() if callable(member)}
-        links = (f"[`{name}`](#{package.__name__}{name.lower()})" for name in members)
+        links = (link(name, f"{package.__name__}.{name}") for name in members)
         contents.append(f"| `{package.__name__}` | {', '.join(links)} |")
         entries += [f"## {package.__name__}", *prose(package)]
         for name, member in members.items():
-            entries += describe(f"{package.__name__}.{name}", member)
+            entries += describe(f"{package.__name__}.{name}", member, described)
     return "\n\n".join([*parts, "\n".join(contents), *entries]) + "\n"
 
 
-def describe(name, member):
+def describe(name, member, described):
     yield f"### {name}"
-    yield f"```py\n{name.split('.')[-1]}{signature(member)}\n```"
+    call = name.split(".")[-1] + signature(member)
+    yield "\n".join(["```py", *textwrap.wrap(call, 100, subsequent_indent="    "), "```"])
     yield from prose(member)
-    if inspect.isclass(member):
-        for method_name, method in inspect.getmembers(member):
-            function = getattr(method, "fget", method)
-            ours = getattr(function, "__module__", None) or ""
-            public = inspect.isroutine(function) and not method_name.startswith("_")
-            if public and ours.split(".")[0] in PACKAGES and inspect.getdoc(method):
-                yield f"**`.{method_name}{signature(method) if callable(method) else ''}`**"
-                yield from prose(method)
+    shared = defaultdict(list)
+    for method_name, method, function in methods(member):
+        if function in described:
+            shared[described[function]].append(f"`{method_name}`")
+            continue
+        described[function] = name
+        heading = f"**`.{method_name}{signature(method) if callable(method) else ''}`**"
+        first, *others = prose(method)
+        yield from [f"{heading} {first}", *others]
+    for owner, names in shared.items():
+        yield f"As in {link(owner, owner)}: {', '.join(names)}."
+
+
+def methods(member):
+    """A class's documented methods and properties, less those that it has from a library."""
+    for name, method in inspect.getmembers(member) if inspect.isclass(member) else ():
+        function = getattr(method, "fget", None) or getattr(method, "__func__", method)
+        package = (getattr(function, "__module__", None) or "").split(".")[0]
+        public = inspect.isroutine(function) and not name.startswith("_")
+        if public and package in PACKAGES and inspect.getdoc(method):
+            yield name, method, function
+
+
+def link(text, heading):
+    return f"[`{text}`](#{heading.replace('.', '').lower()})"
 
 
 def signature(function):
@@ -61,7 +81,7 @@ def prose(member):
             yield section.value
         elif kind in HEADINGS:
             rows = (f"| `{getattr(i, 'name', i.annotation)}` | {cell(i)} |" for i in section.value)
-            yield "\n".join([f"| {HEADINGS[kind]} | |", "|---|---|", *rows])
+            yield "\n".join([f"| {HEADINGS[kind]} | Meaning |", "|---|---|", *rows])
         elif kind == "examples":
             yield from (
                 text if part.value == "text" else f"```py\n{text}\n```"

@@ -1,11 +1,25 @@
+import re
 import runpy
 from pathlib import Path
 
+import pytest
 
-def test_the_reference_is_generated_from_docstrings():
-    script = Path(__file__).parents[2] / "docs" / "generate_api.py"
-    page = runpy.run_path(str(script))["reference"]()
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture(scope="module")
+def page():
+    return runpy.run_path(str(DOCS / "generate_api.py"))["reference"]()
+
+
+def test_the_reference_is_generated_from_docstrings(page):
     for name in ("gp.SymbolicRegressor", "gabil.crossover", "evosearch.anneal", "graftwood.load"):
         assert f"\n### {name}\n" in page
     assert "load(path, functions=())" in page
     assert "| `path` | The model file. |" in page
+
+
+def test_the_manual_lists_every_public_name(page):
+    names = re.compile("^### .*", re.MULTILINE)
+    written = names.findall((DOCS / "api.md").read_text(encoding="utf-8"))
+    assert written == names.findall(page), "Run: python docs/generate_api.py"
