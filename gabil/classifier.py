@@ -139,7 +139,7 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         """Learn batch-incrementally. The first call must list all the `classes`.
 
         The rules stay if they get the new rows right. If not, the search runs on all the rows so
-        far, which the estimator keeps; the original search goes on from its last population.
+        far, which the estimator keeps; the original search reuses half of its last population.
         A model from a file, or from the default search's `fit`, has no rows and no `partial_fit`.
         """
         settings, clock = Settings(**self.get_params()), Clock(self.max_time)

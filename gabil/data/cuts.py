@@ -20,7 +20,7 @@ def choose_cuts(
     fixed.
     """
     places = np.flatnonzero(values[1:] != values[:-1]) + 1
-    if len(places) <= n_even:
+    if len(places) <= 1.5 * n_even:
         return places
     chosen = np.zeros(len(values), np.bool_)
     _mark_class_boundaries(values, labels, labels.max() + 1, n_boundaries, chosen)

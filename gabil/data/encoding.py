@@ -106,7 +106,7 @@ def encode(training: Training, resolution: Resolution) -> Encoding:
     rows, unit = _draw_examples(training, min(MAX_EXAMPLES, _MAX_CELLS // len(columns)))
     rows = rows[training.labels[rows].argsort(kind="stable")]  # A word is then all wins, or none.
     labels = training.labels[rows]
-    n_even = min(resolution.even_cuts, max(4, round(0.7 * math.sqrt(len(rows) * unit))))
+    n_even = min(resolution.even_cuts, max(12, round(0.7 * math.sqrt(len(rows) * unit))))
     n_boundaries = max(resolution.boundaries, 2 * len(training.classes) * resolution.extras)
     found = [_learn(training, column, rows, n_even, n_boundaries, unit) for column in columns]
     found = [each for each in found if each]

@@ -139,18 +139,24 @@ def gain(cover: Rows, own: Rows, waiting: Rows, right: Rows) -> int:
     return total
 
 
-@routine
+@step
 def describe_errors(examples: Examples, draft: Draft) -> tuple[int, float]:
-    """Count the errors, and the bits that pick them out of each rule's examples."""
-    errors, bits = 0, 0.0
-    caught = draft.right[draft.length[0] + 1]
-    for place in range(draft.length[0] + 1):
-        last = place == draft.length[0]
-        for word in range(len(caught)):
-            caught[word] = draft.waiting[place, word] & (
-                -1 if last else ~draft.waiting[place + 1, word]
-            )
-        count, right = count_both(caught, caught), count_both(caught, draft.right[0])
-        errors += count - right
-        bits += math.lgamma(count + 1) - math.lgamma(right + 1) - math.lgamma(count - right + 1)
-    return errors, bits / math.log(2)
+    """Count the errors, and the bits that pick them out of the examples given each class.
+
+    Coding them rule by rule would reward rules that sort examples without changing their class.
+    """
+    length = draft.length[0]
+    given, right = np.zeros((2, len(examples.classes)), np.int64)
+    later = later_right = 0
+    for place in range(length, -1, -1):
+        label = draft.default[0] if place == length else draft.labels[draft.slots[place]]
+        waiting = draft.waiting[place]
+        here, here_right = count_both(waiting, waiting), count_both(waiting, draft.right[0])
+        given[label] += here - later
+        right[label] += here_right - later_right
+        later, later_right = here, here_right
+    nats = 0.0
+    for label in range(len(given)):
+        nats += math.lgamma(given[label] + 1) - math.lgamma(right[label] + 1)
+        nats -= math.lgamma(given[label] - right[label] + 1)
+    return later - later_right, nats / math.log(2)

@@ -81,7 +81,7 @@ class Outcome(NamedTuple):
         errors: The examples that it gets wrong.
         conditions: Its size.
         model_bits: The length of its description.
-        error_bits: The bits that say which examples each rule gets wrong.
+        error_bits: The bits that say which examples those are.
         scans: The work done.
     """
 

@@ -124,6 +124,8 @@ def _any_of(tests: list[str], joint: str) -> str:
 
 _MODULE = '''"""A rule list learned by Graftwood."""
 
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 
@@ -145,18 +147,27 @@ def predict(X):
 '''
 
 _READERS = {
-    "category": "table[{name!r}].astype(object)",
+    "category": "as_categories(table[{name!r}])",
     "number": "as_numbers(table[{name!r}])",
     "time": "pd.to_datetime(table[{name!r}], utc=True).dt.tz_localize(None)",
 }
 
-_AS_NUMBERS = """
+_HELPERS = {
+    "category": """
+
+def as_categories(cells):
+    codes, found = pd.factorize(cells)
+    plain = [cell if isinstance(cell, (Real, np.bool_)) else str(cell) for cell in found]
+    return pd.Series(np.array([*plain, None], object)[codes], cells.index, object)
+""",
+    "number": """
 
 def as_numbers(cells):
     if cells.dtype.kind == "m":
         return cells.dt.total_seconds()
     return pd.to_numeric(cells).astype(float)
-"""
+""",
+}
 
 
 def to_python(model: RuleList, names: list[str]) -> str:
@@ -169,8 +180,9 @@ def to_python(model: RuleList, names: list[str]) -> str:
         f" {rule.label!r}),"
         for rule in model.rules
     )
-    has_numbers = any(column.kind == "number" for column in model.columns)
-    return _MODULE.format(names=names, reading=reading, rules=rules) + _AS_NUMBERS * has_numbers
+    kinds = {column.kind for column in model.columns}
+    helpers = "".join(source for kind, source in _HELPERS.items() if kind in kinds)
+    return _MODULE.format(names=names, reading=reading, rules=rules) + helpers
 
 
 def _python_test(condition: Condition) -> str:

@@ -1,6 +1,7 @@
 """Fitted rule lists as they stand in a model file, and the checks on reading them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
@@ -88,6 +89,7 @@ def restore(data: Any, n_columns: int, names: list[str] | None) -> Fitted:
     _require(len(stored.kinds) == n_columns, "there is not one kind for each column")
     _require(len(set(map(type, classes))) == 1, "the classes are of several types")
     _require(len(set(classes)) == len(classes), "a class is repeated")
+    _require(_all_finite(classes), "a class is not finite")
     _require(stored.chosen < len(stored.front), "the chosen rule list is missing")
     columns = [
         Column(index, names[index] if names else f"x{index}", kind)
@@ -117,6 +119,7 @@ def _restore_condition(test: _OneOf | _Within, columns: list[Column]) -> Conditi
     column = columns[test.column]
     _require(isinstance(test, _OneOf) == (column.kind == "category"), "a column's kind is wrong")
     if isinstance(test, _OneOf):
+        _require(_all_finite(test.values), "a category is not finite")
         return OneOf(column, tuple(test.values), test.negated)
     intervals = tuple(
         (-math.inf if low is None else low, math.inf if high is None else high)
@@ -129,6 +132,10 @@ def _restore_condition(test: _OneOf | _Within, columns: list[Column]) -> Conditi
         first, last = _YEARS_1_TO_9999
         _require(all(first <= end <= last or math.isinf(end) for end in ends), "a time is too far")
     return Within(column, intervals, test.missing)
+
+
+def _all_finite(values: Iterable[Category | None]) -> bool:
+    return all(math.isfinite(value) for value in values if isinstance(value, float))
 
 
 def _require(holds: bool, fault: str) -> None:

@@ -11,7 +11,7 @@ _BIT_WEIGHT, _SMALL_MODEL = 0.65, 60.0
 # The search tries so many lists that some fit noise, so errors weigh less than their full code...
 _ERROR_WEIGHT = 0.5
 # ...but the last few are seldom noise, and the square root of their number makes them dear.
-_ROOT_WEIGHT = 9.0
+_ROOT_WEIGHT = 10.0
 _WRONG_CLASS_WEIGHT = 1.5
 
 

@@ -17,9 +17,9 @@ from gabil.kernels.hypotheses import Hypotheses, edges_of
 from gabil.kernels.matching import count_errors
 from gabil.model.rules import RuleList
 from gabil.searches.base import Search
-from gabil.searches.finishing import describe, end_with_default
+from gabil.searches.finishing import describe, end_with_default, finish
 
-_FIRST_RULES = 4
+_FIRST_RULES = 10
 _WORK_PER_CHUNK = 2**18
 
 
@@ -28,7 +28,7 @@ class OriginalSearch(Search):
     """Fitness is minus the square of accuracy. A row that no rule matches gets the first class.
 
     Attributes:
-        start: A population to go on from, in place of a random one.
+        start: An earlier population, to make up half of the first one.
     """
 
     SIZE = 100
@@ -44,13 +44,17 @@ class OriginalSearch(Search):
         return Budget(generations=generations or 200, target=-1.0)
 
     def populate(self, turn: Turn) -> Hypotheses:
-        if self.start is not None:
-            return self.start[(turn.island * self.size + np.arange(self.size)) % len(self.start)]
-        lengths = turn.rng.integers(1, min(_FIRST_RULES, self.max_rules) + 1, self.size)
-        shape = lengths.sum(), self.encoding.width
-        rules = turn.rng.integers(2, size=shape, dtype=np.uint8)
-        controls = turn.rng.integers(0 if self.rates.adaptive else 1, 2, (self.size, 2), np.uint8)
-        return Hypotheses(rules, edges_of(lengths.tolist()), controls, np.zeros(self.size))
+        if self.start is None:
+            return self._at_random(self.size, turn.rng)
+        # A population that has converged can seldom get away from its rules, so half is new.
+        kept = (turn.island * self.size + np.arange(self.size // 2)) % len(self.start)
+        return self.start[kept] + self._at_random(self.size - len(kept), turn.rng)
+
+    def _at_random(self, count: int, rng: np.random.Generator) -> Hypotheses:
+        lengths = rng.integers(1, min(_FIRST_RULES, self.max_rules) + 1, count)
+        rules = rng.integers(2, size=(lengths.sum(), self.encoding.width), dtype=np.uint8)
+        controls = rng.integers(0 if self.rates.adaptive else 1, 2, (count, 2), np.uint8)
+        return Hypotheses(rules, edges_of(lengths.tolist()), controls, np.zeros(count))
 
     def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
         examples, errors = self.encoding.examples, np.empty(len(members), np.int64)
@@ -80,6 +84,8 @@ class OriginalSearch(Search):
         return children.take(np.arange(len(children.fitness) - 1)).join(old.best())
 
     def front(self, population: Scored, training: Training, clock: Clock) -> list[RuleList]:
+        if np.count_nonzero(self.encoding.examples.classes.any(axis=1)) == 1:
+            return [finish([], training)]  # Any rule for another class would be pure chance.
         # Of the equally fit, show the one with the fewest rules.
         best = np.lexsort([population.members.lengths, population.fitness])[0]
         rules, edges = population.members[best], self.encoding.examples.edges
