@@ -15,12 +15,11 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, cast
 
-import cloudpickle
 import distributed
 from distributed.metrics import time as dask_time
 
 from evosearch.budget import Clock
-from evosearch.cluster_tasks import Janitor, Resident, run_leg, unwrap, wrap
+from evosearch.cluster_tasks import Janitor, Resident, pickled, run_leg, unwrap, wrap
 from evosearch.islands import Evolution, Leg, Outcome, Runner
 from evosearch.members import Scored
 from evosearch.monitor import RunClock
@@ -42,11 +41,16 @@ _POLL_SECONDS = 0.2
 def on_cluster(evolution: Evolution, clock: RunClock, address: str) -> Iterator[Runner]:
     """Yield a function that runs legs on the workers of the scheduler at `address`."""
     try:
-        resident = Resident(cloudpickle.dumps(evolution))
+        resident = Resident(pickled(evolution))
     except Exception as error:
         raise ValueError(f"The search can't be sent to Dask's workers: {error}") from error
     with _connect(address, clock) as client:
-        yield _Dispatcher(client, resident, evolution, clock).run
+        dispatcher = _Dispatcher(client, resident, evolution, clock)
+        yield dispatcher.run
+        # Left to the janitor, this would race with a local cluster that closes next.
+        if client.status == "running":
+            with suppress(OSError):
+                client.unregister_worker_plugin(dispatcher.name)
 
 
 def _connect(address: str, clock: Clock) -> distributed.Client:
