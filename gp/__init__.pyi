@@ -4,6 +4,7 @@ from .boolean.tables import even_parity as even_parity
 from .evolution import evolve as evolve
 from .formulas.classifier import SymbolicClassifier as SymbolicClassifier
 from .formulas.regressor import SymbolicRegressor as SymbolicRegressor
+from .formulas.transformer import SymbolicTransformer as SymbolicTransformer
 from .numeric.primitives import primitive_set as primitive_set
 from .operators import Variation as Variation
 from .population import Population as Population

@@ -36,12 +36,8 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
         self.classes_ = classes
         self.class_shares_ = np.append(1 - shares, shares) if len(classes) == 2 else shares
         titles = [f"log-odds of {label}" for label in classes[-len(targets) :]]
-        self._search(
-            training,
-            [Loss("log_loss", 0.25 / (len(training.rows.indices) + 1))] * len(targets),
-            titles,
-            clock,
-        )
+        losses = [Loss.for_classes(len(training.rows.indices))] * len(targets)
+        self._search(training, losses, titles, clock)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -12,14 +12,18 @@ from gp.formulas.sample import Sample
 
 T = lambda name, default: type(default)(os.environ.get(name, default))  # TUNE
 
-PER_NODE, PER_CONSTANT = T("PN", 1.0), T("PC", 1.0)
-"""In nats."""
+PER_NODE = 0.6
+"""Nats for a number, an input, a sum or a product."""
 
-_UNUSUAL = dict.fromkeys(("sin", "cos", "asin", "acos", "atan"), 2.5)
-_UNUSUAL |= {"tanh": 2.0, "pow": 1.0, "exp": 1.0, "log": 0.5, "min": 0.5, "max": 0.5}
-"""Further nats for functions that can pass for plainer ones, as 9000*cos(x) does for a square."""
+_PER_FUNCTION = dict.fromkeys(("add", "sub", "mul"), PER_NODE)
+_PER_FUNCTION |= dict.fromkeys(("div", "neg", "square", "sqrt"), 1.0)
+_PER_FUNCTION |= dict.fromkeys(("sin", "cos", "tanh", "asin", "acos", "atan"), 4.5)
+"""Some functions can pass for plainer ones, as 9000*cos(x) does for a square, so they cost more."""
 
-MOST_NATS = T("NCAP", 750.0)
+_EASY_SIZE, _PER_FURTHER_NODE = 23, 1.0
+"""Readers tire, so each node beyond this many costs more."""
+
+MOST_NATS = T("NCAP", 550.0)
 """However many rows there are, a node must cut the loss by a share that a reader would notice."""
 
 
@@ -65,9 +69,8 @@ class Criterion:
         return loss + nats / self.nats
 
 
-def node_nats(name: str) -> float:
-    """For a call of the function `name`."""
-    return PER_NODE + T("FN", 1.0) * _UNUSUAL.get(name, 0.0)
+def function_nats(name: str) -> float:
+    return _PER_FUNCTION.get(name, 2.0)
 
 
 def input_nats(choices: int) -> float:
@@ -75,12 +78,17 @@ def input_nats(choices: int) -> float:
     return PER_NODE + math.log(max(choices / 10, 1))
 
 
+def size_nats(size: Any) -> Any:
+    return _PER_FURTHER_NODE * np.maximum(size - _EASY_SIZE, 0)
+
+
 def formula_nats(formula: Expression, choices: int) -> float:
-    return formula.fold(
-        lambda _: PER_NODE + PER_CONSTANT,
+    own = formula.fold(
+        lambda _: PER_NODE,
         lambda _: input_nats(choices),
-        lambda function, *parts: node_nats(function.name) + sum(parts),
+        lambda function, *parts: function_nats(function.name) + sum(parts),
     )
+    return float(own + size_nats(formula.size))
 
 
 def wildness_nats(reach: Any, sample: Sample) -> Any:

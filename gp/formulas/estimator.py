@@ -21,7 +21,6 @@ from evosearch.seeds import RandomState
 from evosearch.threads import count_threads
 from gp.engines import EngineName, check_engine
 from gp.formulas.algebra import Simplifier
-from gp.formulas.criterion import T
 from gp.formulas.expression import MAX_DEPTH, MAX_SIZE, Expression, variable
 from gp.formulas.front import Front, front_of, joint_choices
 from gp.formulas.model import FormulaModel
@@ -31,8 +30,9 @@ from gp.formulas.search import Search, Settings
 from gp.formulas.training import Training
 from gp.numeric.primitives import BUILT_IN, Function, FunctionSpec, as_function
 
-DEFAULT_FUNCTIONS = tuple(
-    T("F", "add sub mul div pow square sqrt exp log sin cos tanh asin min max").split()
+DEFAULT_FUNCTIONS = (
+    *("add", "sub", "mul", "div", "pow", "square", "sqrt"),
+    *("exp", "log", "sin", "cos", "tanh", "asin", "min", "max"),
 )
 
 _SECONDS_PER_ROW = 1.5e-6
@@ -63,9 +63,9 @@ class FormulaEstimator(FormulaModel):
         self,
         *,
         functions: Sequence[FunctionSpec] = DEFAULT_FUNCTIONS,
-        max_size: int = T("MAXSIZE", 60),
+        max_size: int = 60,
         max_depth: int = 30,
-        population_size: int = T("ACOUNT", 1000),
+        population_size: int = 1000,
         generations: int | None = None,
         max_time: float | None = None,
         fit_constants: bool = True,
@@ -100,7 +100,7 @@ class FormulaEstimator(FormulaModel):
     ) -> None:
         """Search for each output in turn. On Ctrl-C, keep what has been found."""
         written, functions = self._written_formulas(training)
-        settings = self._settings(functions)
+        settings = self._settings(functions, len(losses))
         earlier = getattr(self, "_warm", {}) if self.warm_start else {}
         searches = []
         for output, loss in enumerate(losses):
@@ -214,7 +214,7 @@ class FormulaEstimator(FormulaModel):
         usable = [f for f in formulas if allows(f) and all(moved[i] >= 0 for i in f.inputs())]
         return [formula.substitute(lambda index: variable(moved[index])) for formula in usable]
 
-    def _settings(self, functions: list[Function]) -> Settings:
+    def _settings(self, functions: list[Function], n_outputs: int) -> Settings:
         check_engine(self.engine)
         island_size(self.population_size, self.n_islands)
         count_threads(self.n_jobs)
@@ -232,6 +232,7 @@ class FormulaEstimator(FormulaModel):
             self.n_jobs,
             self.scheduler,
             self.verbose,
+            n_outputs,
         )
 
 

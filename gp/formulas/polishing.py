@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gp.formulas import numerals
 from gp.formulas.algebra import Simplifier
-from gp.formulas.criterion import PER_CONSTANT, PER_NODE, Criterion, formula_nats, wildness_nats
+from gp.formulas.criterion import PER_NODE, Criterion, formula_nats, wildness_nats
 from gp.formulas.expression import (
     Expression,
     call,
@@ -81,11 +81,17 @@ class Polisher:
         return self._judged(formula)
 
     def _call(self, function: Function, *arguments: Expression) -> Expression:
-        """The call, or for a `min` or `max` that one side wins on every row, that side."""
-        formula, column = call(function, *arguments), self.sample.inputs.__getitem__
-        sides = arguments if function.name in ("min", "max") else ()
-        wins = (s for s in sides if np.all(s.evaluate(column) == formula.evaluate(column)))
-        return next(wins, formula)
+        """The call, or for a `min` or `max` that one side wins on nearly every row, that side.
+
+        A bend that rests on a row or two can be of any steepness beyond them.
+        """
+        formula, sample = call(function, *arguments), self.sample
+        for side in arguments if function.name in ("min", "max") else ():
+            values = (one.evaluate(sample.inputs.__getitem__) for one in (side, formula))
+            lost = np.sum(sample.weights * np.not_equal(*values))
+            if lost <= min(2, len(sample) // 30) * sample.weights.min():
+                return side
+        return formula
 
     def _snapped(self, formula: Expression) -> Expression:
         language = self._fitter.language
@@ -133,7 +139,7 @@ def _offers(formula: Expression, is_law: bool) -> Offers:
             vanishes_at_one[index + 1] |= node.name == "mul"
             vanishes_at_one[index + 1 + node.arguments[0].size] = True
     rounding = _PER_DIGIT * (16 - _DIGITS)
-    whole_node = rounding[0] + 2 * PER_NODE + PER_CONSTANT
+    whole_node = rounding[0] + 3 * PER_NODE
 
     def offers(
         parameters: NDArray[np.int32], values: Floats, spread: Floats

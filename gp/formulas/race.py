@@ -46,7 +46,7 @@ class Race:
         cells[:, sizes, np.arange(len(sizes)) - np.searchsorted(sizes, sizes)] = glimpsed.T
         floor = self.floor * self._glimpses[:, None] / self.n_rows
         crowded = (cells > 0).sum(axis=2) > self.shapes // 2
-        bars = np.where(crowded, T("SLACK", 1.0) * np.maximum(cells.max(axis=2), floor), np.inf)
+        bars = np.where(crowded, T("SLACK", 1.0) * np.maximum(np.sort(cells)[..., -T("BARQ", 4)], floor), np.inf)
         return {"bars": bars, "known": cells[0].copy() * T("TWINS", 1)}
 
     @cached_property

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_scalar
 from evosearch.learning.columns import read_frame
 from evosearch.seeds import RandomState
 from gp.engines import EngineName
-from gp.formulas.criterion import T
 from gp.formulas.estimator import DEFAULT_FUNCTIONS, FormulaEstimator
 from gp.formulas.sample import Floats, Loss, LossSpec
 from gp.formulas.targets import numeric_targets
@@ -38,8 +37,8 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
         max_size: Most nodes in a formula, up to 500.
         max_depth: Greatest depth of a formula, up to 80. The root has depth 0.
         population_size: Children bred in each generation, over all islands.
-        generations: How many to run. By default 20 to 250, by the number of rows, or with
-            `max_time` as many as fit. An exact fit ends the search early.
+        generations: How many to run. By default the work of 20 to 350, by the number of rows,
+            or with `max_time` as many as fit. An exact fit ends the search early.
         max_time: Seconds for the whole fit, not counting first-time compilation.
         fit_constants: Whether the search fits inner constants and exponents. Linear coefficients
             are always solved for, and the finished formulas always fitted.
@@ -66,9 +65,9 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
         functions: Sequence[FunctionSpec] = DEFAULT_FUNCTIONS,
         loss: LossSpec = "squared_error",
         huber_delta: float | None = None,
-        max_size: int = T("MAXSIZE", 60),
+        max_size: int = 60,
         max_depth: int = 30,
-        population_size: int = T("ACOUNT", 1000),
+        population_size: int = 1000,
         generations: int | None = None,
         max_time: float | None = None,
         fit_constants: bool = True,

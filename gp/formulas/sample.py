@@ -22,6 +22,11 @@ class Loss:
     spec: LossSpec
     width: float = 0.0
 
+    @classmethod
+    def for_classes(cls, n_rows: int) -> "Loss":
+        """Log loss, with each label doubted by as much as a quarter of a row could."""
+        return cls("log_loss", 0.25 / (n_rows + 1))
+
     @property
     def code(self) -> int:
         return CUSTOM if callable(self.spec) else list(SURROGATES).index(self.spec)

@@ -11,6 +11,7 @@ import numpy as np
 from evosearch.budget import Budget, Clock
 from evosearch.islands import island_size
 from evosearch.loop import evolve
+from evosearch.monitor import Tally
 from evosearch.result import Interrupted, Result
 from evosearch.state import SearchState
 from evosearch.threads import count_threads
@@ -29,6 +30,7 @@ from gp.operators import Variation
 
 _WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1}
 _ROWS = T("AROWS", 2048)
+_MOST_GENERATIONS = 350
 _SECONDS_AFTER_INTERRUPT = 0.2
 
 
@@ -47,6 +49,7 @@ class Settings:
     n_jobs: int | None
     scheduler: str | None
     verbose: int
+    n_outputs: int
 
 
 class Search:
@@ -71,16 +74,10 @@ class Search:
         if self.found[0].exact or not len(self.sample.inputs):
             return
         steps, settings = self._steps(), self.settings
-        generations = settings.generations or (
-            None if clock.max_time < math.inf else self._usual_generations()
-        )
-        if generations and state:
-            generations += state.tally.generations
-        seconds = max(clock.remaining - self._seconds_to_finish(clock), 1e-6)
         try:
             self.result = evolve(
                 steps.toolbox(),
-                Budget(generations, max_time=seconds if seconds < math.inf else None),
+                self._budget(clock, state.tally if state else Tally()),
                 random_state=seed,
                 verbose=settings.verbose,
                 state=state,
@@ -126,9 +123,16 @@ class Search:
             settings.engine == "deap",
         )
 
-    def _usual_generations(self) -> int:
-        """A few rows can't support a long formula, so they get a short search."""
-        return int(np.clip(len(self.sample), 20, 250))
+    def _budget(self, clock: Clock, done: Tally) -> Budget:
+        """The user's limits. With none, a few rows or many outputs get a shorter search."""
+        settings, seconds = self.settings, None
+        if clock.max_time < math.inf:
+            seconds = max(clock.remaining - self._seconds_to_finish(clock), 1e-6)
+        if settings.generations or seconds:
+            generations = settings.generations and done.generations + settings.generations
+            return Budget(generations, max_time=seconds)
+        usual = min(len(self.sample), _MOST_GENERATIONS) * min(1, 2 / settings.n_outputs)
+        return Budget(evaluations=done.evaluations + int(max(usual, 20)) * settings.population_size)
 
     def _seconds_to_finish(self, clock: Clock) -> float:
         return min(

@@ -13,7 +13,7 @@ from evosearch.members import Scored
 from evosearch.state import Turn
 from gp.engines import CompiledEngine, DeapEngine
 from gp.formulas import grid
-from gp.formulas.criterion import PER_CONSTANT, PER_NODE, T, input_nats, node_nats, wildness_nats
+from gp.formulas.criterion import PER_NODE, T, function_nats, input_nats, size_nats, wildness_nats
 from gp.formulas.expression import Expression, from_tree, number, to_population, tree_at, variable
 from gp.formulas.polishing import Polisher
 from gp.formulas.powers import PowerSearch, balanced
@@ -125,7 +125,7 @@ class SumSteps(Steps):
 
     def _nats(self, trees: Population, reach: np.ndarray) -> np.ndarray:
         own = sum_over_nodes(trees.forest, self._nats_by_code[trees.forest.codes])
-        return own + wildness_nats(np.where(np.isinf(reach), 0.0, reach), self.fitter.sample)
+        return own + size_nats(trees.sizes) + wildness_nats(np.where(np.isinf(reach), 0.0, reach), self.fitter.sample)
 
     def _rounds_among_powers(self, turn: Turn) -> int:
         """Power products get more of the work as the fit nears a law, or if nothing else fits."""
@@ -188,8 +188,8 @@ class SumSteps(Steps):
     def _nats_by_code(self) -> np.ndarray:
         per_input = input_nats(len(self.fitter.sample.inputs))
         nodes = self.fitter.language.nodes[1:]
-        own = (node_nats(node.name) if node.arity else per_input for node in nodes)
-        return np.array([PER_NODE + PER_CONSTANT, *own])
+        own = (function_nats(node.name) if node.arity else per_input for node in nodes)
+        return np.array([PER_NODE, *own])
 
     @cached_property
     def _baseline(self) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
+from evosearch.learning.columns import is_categorical
 from gp.formulas.sample import Floats
 
 MOST_CLASSES = 100
@@ -18,6 +19,15 @@ def _require(y: Any, estimator: BaseEstimator) -> None:
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+
+
+def holds_classes(y: Any) -> bool:
+    """Whether a target of either kind is one column of labels, or of a few integers."""
+    if y is None or (values := np.asarray(y)).size != len(values):
+        return False
+    column = y if isinstance(y, pd.Series) else pd.Series(values.ravel())
+    few = column.dtype.kind in "biu" and column.nunique() <= 10
+    return few or is_categorical(column)
 
 
 def numeric_targets(y: Any, estimator: BaseEstimator) -> tuple[Floats, list[str]]:

@@ -1,6 +1,6 @@
 """A checked table and its targets, and the samples of it that searches see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import chain
@@ -58,8 +58,7 @@ class Training:
         totals = np.zeros((-(-n_rows // _BLOCK), len(formulas)))
 
         def add_block(start: int, stop: int) -> None:
-            read = reader(self.frame.iloc[start:stop], self.features, self.names)
-            column = cache(lambda index: np.ascontiguousarray(read(index)))
+            column = self.reader(slice(start, stop))
             y, weights = self.targets[output, start:stop], self.weights[start:stop]
             means = [loss.mean(y, formula.evaluate(column), weights) for formula in formulas]
             totals[start // _BLOCK] = np.multiply(means, weights.sum() / self.weights.sum())
@@ -67,9 +66,14 @@ class Training:
         for_chunks(add_block, n_rows, _BLOCK, threads)
         return totals.sum(axis=0)
 
+    def reader(self, rows: slice | np.ndarray) -> Callable[[int], Floats]:
+        """A function that gives an input's values on these rows."""
+        read = reader(self.frame.iloc[rows], self.features, self.names)
+        return cache(lambda index: np.ascontiguousarray(read(index)))
+
     def _head(self, chosen: np.ndarray, output: int, loss: Loss, count: int) -> Sample:
         rows, weights = self.rows.indices[:count], self.rows.weights[:count]
-        read = reader(self.frame.iloc[rows], self.features, self.names)
+        read = self.reader(rows)
         inputs = np.array([read(index) for index in chosen]).reshape(len(chosen), len(rows))
         low, high = self._ranges
         y = self.targets[output, rows]
