@@ -12,6 +12,7 @@ from deap.base import Toolbox
 from deap.tools import Logbook
 
 from evosearch.budget import Budget
+from evosearch.checkpoints import Checkpoint, seed_for
 from evosearch.islands import Evolution, Report, Runner, check_count, on_threads
 from evosearch.members import Scored
 from evosearch.monitor import Callback, Monitor, RunClock, Tally
@@ -38,6 +39,7 @@ def evolve(
     scheduler: str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     fingerprint: Any = None,
+    needs_islands: bool = True,
 ) -> Result:
     """Evolve a population until the budget is spent, and return the best member ever seen.
 
@@ -77,9 +79,9 @@ def evolve(
         checkpoint: A file to save the search in as it goes, and to resume from if it exists.
         fingerprint: The data and parameters behind the steps. A checkpoint that was made with
             others is refused.
+        needs_islands: If False, the result's `state.islands` may be left empty, which saves
+            bringing them back from a cluster.
     """
-    from evosearch.checkpoints import Checkpoint, seed_for
-
     check_count("n_islands", n_islands)
     check_count("migration_interval", migration_interval)
     state = _fork(state) if state else SearchState(seed_for(random_state, checkpoint), [], Tally())
@@ -100,13 +102,12 @@ def evolve(
                 _advance(evolution, run, monitor, stride)
                 if saver and saver.due and not monitor.stopped_by:
                     saver.save(monitor)
-            if _fetch_islands(monitor) and saver:
-                saver.save(monitor)
+            _finish(monitor, saver, needs_islands)
         except KeyboardInterrupt:
             monitor.clock.max_time = 0
             monitor.go_back(monitor.state.tally)
-            if _fetch_islands(monitor) and saver and saver.quick and monitor.tally.generations:
-                saver.save(monitor)
+            saving = saver and saver.quick and monitor.tally.generations
+            _finish(monitor, saver if saving else None, needs_islands)
             raise
     return monitor.result()
 
@@ -132,17 +133,18 @@ def _runner(
     return on_cluster(evolution, clock, scheduler)
 
 
-def _fetch_islands(monitor: Monitor) -> bool:
-    """Bring the islands back from a cluster. Once time is up, older copies will do: then False."""
+def _finish(monitor: Monitor, saver: Checkpoint | None, needs_islands: bool) -> None:
+    """Bring the islands back from any cluster, and save. Once time is up, older copies will do."""
     state: SearchState = monitor.state
     try:
-        state.islands = [island.fetch() for island in state.islands]
+        state.islands = [island.fetch() for island in state.islands if needs_islands or saver]
     except (ConnectionError, KeyboardInterrupt):
         if not monitor.clock.expired:
             raise
         state.islands = [island.last_seen() for island in state.islands]
-        return False
-    return True
+    else:
+        if saver:
+            saver.save(monitor)
 
 
 def _advance(evolution: Evolution, run: Runner, monitor: Monitor, stride: int) -> None:

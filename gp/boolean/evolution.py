@@ -116,6 +116,7 @@ def evolve_boolean(
             scheduler=scheduler,
             checkpoint=checkpoint,
             fingerprint=(table.cases, settings),
+            needs_islands=False,
         )
     except Interrupted as interrupt:
         raise Interrupted(boolean_result(interrupt.result, table, gates)) from None

@@ -81,6 +81,7 @@ def evolve_circuit(
             scheduler=scheduler,
             checkpoint=checkpoint,
             fingerprint=("circuit", task, max_parts, size),
+            needs_islands=False,
         )
     except Interrupted as interrupt:
         raise Interrupted(circuit_result(interrupt.result, scorer)) from None

@@ -154,6 +154,16 @@ def test_max_time_and_ctrl_c_reach_the_workers(sphere, summary, client, tmp_path
 
 
 @only_large
+def test_islands_that_are_not_needed_stay_away(sphere, client):
+    address = with_workers(client, 2)
+    remote = evolve(sphere(), Budget(12), scheduler=address, needs_islands=False, **OPTIONS)
+    assert (remote.state.islands, remote.value) == (
+        [],
+        evolve(sphere(), Budget(12), **OPTIONS).value,
+    )
+
+
+@only_large
 def test_an_error_in_a_step_reaches_the_caller(sphere, client):
     with pytest.raises(ZeroDivisionError):
         evolve(sphere(on_turn=lambda turn: 1 / 0), Budget(2), scheduler=with_workers(client, 2))
