@@ -81,8 +81,33 @@ class _CompileTimer(event.Listener):
             self.seconds += time.perf_counter() - self.started
 
 
+class _InterruptKeeper(event.Listener):
+    """Ctrl-C often lands in one of LLVM's callbacks, where Python can only print and drop it."""
+
+    def __init__(self) -> None:
+        self.earlier_hooks: list[Callable[[Any], Any]] = []
+        self.interrupted = False
+
+    def on_start(self, event: event.Event) -> None:
+        self.earlier_hooks.append(sys.unraisablehook)
+        sys.unraisablehook = self._note
+
+    def on_end(self, event: event.Event) -> None:
+        sys.unraisablehook = self.earlier_hooks.pop()
+        if self.interrupted:
+            self.interrupted = False
+            raise KeyboardInterrupt
+
+    def _note(self, dropped: Any) -> None:
+        if dropped.exc_type is KeyboardInterrupt:
+            self.interrupted = True
+        else:
+            self.earlier_hooks[0](dropped)
+
+
 _timer = _CompileTimer()
 event.register("numba:compile", _timer)
+event.register("numba:compile", _InterruptKeeper())
 
 
 def compile_seconds() -> float:
