@@ -102,7 +102,7 @@ def show_score(name: str, value: float) -> str:
         return (
             f"{value:.1%}" if value < 0.999 or value == 1 else f"{np.floor(value * 1e4) / 1e4:.2%}"
         )
-    return f"{value:.4f}" if name == "R²" and value > -100 else f"{value:.4g}"
+    return f"{value:z.4f}" if name == "R²" and value > -100 else f"{value:.4g}"
 
 
 def size_unit(model: Any) -> str:

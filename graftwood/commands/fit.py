@@ -60,6 +60,11 @@ def fit(
     )
     train, test = _split(data.X, y, model, share, seed)
     interrupted = _learn(model, train)
+    if interrupted and not model.logbook_ and out and out.exists():
+        say(f"The search had not begun, so {out} is left as it was.")
+        raise KeyboardInterrupt
+    if interrupted:
+        say("Interrupted. This is the best model so far.")
     try:
         print_lines(model.export_text())
     finally:  # A closed pipe must not cost the model.
@@ -99,7 +104,6 @@ def _learn(model: Any, train: Any) -> bool:
     except KeyboardInterrupt:
         if not hasattr(model, "pareto_front_"):
             raise
-        say("Interrupted. This is the best model so far.")
         return True
     return False
 

@@ -1,13 +1,16 @@
 """`graftwood fit`, and how the program ends."""
 
+import ctypes
 import logging
 import subprocess
 import sys
 from importlib.metadata import version
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
+from numba.extending import intrinsic
 
 import graftwood
 from evosearch.monitor import Monitor
@@ -124,6 +127,32 @@ def test_ctrl_c_saves_the_best_so_far(run, table, tmp_path, monkeypatch, target)
     assert code == 130
     assert "Interrupted" in remarks
     assert graftwood.load(tmp_path / "model.json").export_text().strip() in text
+
+
+@pytest.mark.parametrize("target", ["price", "verdict"])
+def test_ctrl_c_before_the_search_keeps_an_older_model(run, table, write, monkeypatch, target):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Monitor, "count", interrupt)
+    old = write("an older model", "old.json")
+    assert run("fit", table, "-t", target, "-o", old).code == 130
+    assert old.read_text() == "an older model"
+
+
+def test_ctrl_c_inside_the_compiler_is_not_lost():
+    @ctypes.CFUNCTYPE(None)
+    def callback():
+        raise KeyboardInterrupt
+
+    @intrinsic
+    def interrupted(context):
+        return numba.none(), lambda *arguments: callback()
+
+    hook = sys.unraisablehook
+    with pytest.raises(KeyboardInterrupt):
+        numba.njit(lambda: interrupted())()
+    assert sys.unraisablehook is hook
 
 
 @pytest.mark.parametrize(
