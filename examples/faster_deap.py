@@ -16,10 +16,10 @@ from deap import gp as deap
 
 import gp
 
-X = np.random.default_rng(0).uniform(-1, 1, (1000, 2))
-y = X[:, 0] * X[:, 1] + np.sin(X[:, 0]) - 1
+X = np.random.default_rng(0).uniform(-1, 1, (500, 1))
+y = np.polyval([1, 1, 1, 1, 0], X[:, 0])
 
-pset = deap.PrimitiveSet("MAIN", 2)
+pset = deap.PrimitiveSet("MAIN", 1)
 for function in operator.add, operator.sub, operator.mul:
     pset.addPrimitive(function, 2)
 pset.addPrimitive(math.sin, 1)

@@ -45,6 +45,8 @@ def mistakes(tree):
 
 
 if __name__ == "__main__":
-    result = gp.evolve(pset, mistakes, stall=15, max_size=40, random_state=0)
+    result = gp.evolve(
+        pset, mistakes, tournament_size=2, depths=(2, 4), stall=15, max_size=40, random_state=0
+    )
     print(f"{int(result.value)} years wrong after {result.generations} generations:")
     print(result.best)

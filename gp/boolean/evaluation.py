@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from evosearch.threads import for_chunks
 from gp.boolean.gates import ARGUMENT_TABLES, gate_tables
-from gp.boolean.words import BLOCK, Cases, Codes, Words, run_trees
+from gp.boolean.words import BLOCK, Cases, Codes, Words, run_trees, run_trees_by_word
 from gp.population import Population
 
 _ARGUMENTS = np.array(ARGUMENT_TABLES, np.uint64)[:, None]
 _WORDS_PER_CHUNK = 2**18
+_FEW_WORDS = 2
 
 
 def tree_outputs(
@@ -24,7 +25,11 @@ def tree_outputs(
     """A line of words for each tree. `tables[tree, code]` says what a function does."""
     stack = np.empty((np.diff(starts).max() + 2, min(BLOCK, inputs.shape[1])), np.uint64)
     outputs = np.empty((len(starts) - 1, inputs.shape[1]), np.uint64)
-    run_trees(codes, starts, arity, tables, inputs, stack, outputs)
+    if inputs.shape[1] > _FEW_WORDS:
+        run_trees(codes, starts, arity, tables, inputs, stack, outputs)
+    else:
+        terms = np.zeros((tables.shape[1] + len(inputs), 8), np.uint64)
+        run_trees_by_word(codes, starts, arity, tables, inputs, stack.ravel(), terms, outputs)
     return outputs
 
 

@@ -85,3 +85,42 @@ def run_trees(
                     )
             for word in range(width):
                 outputs[tree, offset + word] = stack[top, word]
+
+
+@kernel(_nrt=False)
+def run_trees_by_word(
+    codes: Codes,
+    starts: NDArray[np.int64],
+    arity: NDArray[np.uint8],
+    tables: NDArray[np.uint8],
+    inputs: Words,
+    stack: Words,
+    terms: Words,
+    outputs: Words,
+) -> None:
+    """As `run_trees`, for a few words, where mispredicted branches would cost more than the work.
+
+    Every node, leaf or gate, is one polynomial over XOR and AND in the three values on top of the
+    stack. `terms`, all zeros, has room for each code's 8 coefficients.
+    """
+    first_input = tables.shape[1]
+    for tree in range(len(outputs)):
+        for code in range(first_input):
+            bits = np.int64(tables[tree, code])
+            bits ^= bits << 1 & 0xAA
+            bits ^= bits << 2 & 0xCC
+            bits ^= bits << 4 & 0xF0
+            for term in range(8):
+                terms[code, term] = -(bits >> term & 1)
+        for word in range(inputs.shape[1]):
+            for column in range(len(inputs)):
+                terms[first_input + column, 0] = inputs[column, word]
+            a, top = np.uint64(0), 0
+            for node in range(starts[tree + 1] - 1, starts[tree] - 1, -1):
+                own = codes[np.uint64(node)]
+                t, c, b = terms[own], stack[np.uint64(top)], stack[np.uint64(top + 1)]
+                stack[np.uint64(top + 2)] = a
+                without_a = t[0] ^ b & t[2] ^ c & (t[4] ^ b & t[6])
+                a = without_a ^ a & (t[1] ^ b & t[3] ^ c & (t[5] ^ b & t[7]))
+                top += 1 - np.int64(arity[own])
+            outputs[tree, word] = a

@@ -68,12 +68,13 @@ def test_sympy_and_text_agree_with_deap_on_random_programs(by_deap, even_4, seed
 
 
 def test_each_tree_is_drawn_in_its_own_box(even_4):
-    boxes = pygraphviz.AGraph(string=even_4.to_graphviz().source).subgraphs()
-    assert {box.graph_attr["label"]: (len(box), len(box.edges())) for box in boxes} == {
-        "main": (6, 5),
-        "ADF1(ARG0, ARG1, ARG2)": (5, 4),
-        "ADF0(ARG0, ARG1)": (7, 6),
+    whole = pygraphviz.AGraph(string=even_4.to_graphviz().source)
+    assert {box.name: (len(box), len(box.edges())) for box in whole.subgraphs()} == {
+        "cluster_MAIN": (6, 5),
+        "cluster_ADF1": (5, 4),
+        "cluster_ADF0": (7, 6),
     }
+    assert "ADF1(ARG0, ARG1, ARG2)" in even_4.to_graphviz().source
 
 
 def test_any_column_name_stays_text(named):

@@ -29,7 +29,7 @@ def solve(X, y, *arguments, **options):
         (11, lambda X: multiplexer(X, 3), 60),
         (8, lambda X: (number(X[:, :4]) + number(X[:, 4:])) & 8 > 0, 70),
         (8, lambda X: number(X[:, :4]) > number(X[:, 4:]), 40),
-        (5, lambda X: X.sum(axis=1) >= 3, 23),
+        (5, lambda X: X.sum(axis=1) >= 3, 29),
         (12, lambda X: number(X) == 0xA5F, 25),
     ],
     ids=["even-5", "multiplexer", "adder", "comparator", "majority", "one true row"],
@@ -98,7 +98,7 @@ def test_other_gates(assert_solves, functions, size):
 
 def test_gates_that_cannot_make_the_table_give_the_fewest_errors():
     result = solve(*gp.even_parity(2), ("AND", "OR"), generations=3)
-    assert (result.errors, result.stopped_by) == (2, "generations")
+    assert (result.errors, result.stopped_by) == (1, "generations")
 
 
 @pytest.mark.parametrize("adfs", [False, True])

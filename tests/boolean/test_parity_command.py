@@ -42,7 +42,7 @@ def test_pictures(parity, tmp_path, name, start):
 
 def test_a_wrong_program_is_called_wrong_even_when_quiet(parity):
     _, _, err = parity(2, "--functions", "and,or", "--generations", 2, "--quiet")
-    assert "Warning: Wrong on 2 of 4 cases" in err
+    assert "Warning: Wrong on 1 of 4 cases" in err
 
 
 def test_a_checkpoint_resumes_on_islands(parity, tmp_path):

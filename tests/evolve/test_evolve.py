@@ -94,7 +94,8 @@ def test_adfs(arithmetic, engine):
 
     fitness, seen = recording(error)
     result = gp.evolve([main, helper], fitness, engine=engine, max_size=9, **SMALL)
-    assert result.value == error(result.best) < result.logbook[0]["best"]
+    assert result.value == error(result.best) == min(map(error, seen))
+    assert {str(body) for _, body in seen[40:]} - {str(body) for _, body in seen[:40]}
     assert {node.name for _, body in seen for node in body} == set(helper.mapping)
     assert {node.name for tree, _ in seen for node in tree} == set(main.mapping)
 
