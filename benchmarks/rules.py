@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 from sklearn import datasets
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.tree import DecisionTreeClassifier
 
 from gabil import GabilClassifier
 from graftwood.baselines import BASELINES, encode, tree_size
@@ -40,6 +41,16 @@ def fit_rules(X, y, train, test, seed, **settings):
     rows, start = X.iloc[train], time.process_time()
     model = GabilClassifier(random_state=seed, **settings).fit(rows, y[train])
     return time.process_time() - start, model.predict(X.iloc[test]), model.n_conditions_
+
+
+def grid_searched_tree(X, y, classes, seed):
+    """CART as scikit-learn's users prune it: 12 penalties from its path, tried on three folds."""
+    tree = DecisionTreeClassifier(random_state=seed)
+    alphas = np.unique(tree.cost_complexity_pruning_path(X, y).ccp_alphas.clip(0))[::-1]
+    if len(alphas) > 12:
+        alphas = alphas[np.unique(np.geomspace(1, len(alphas), 12).round().astype(int)) - 1]
+    folds = StratifiedKFold(3, shuffle=True, random_state=seed)
+    return GridSearchCV(tree, {"ccp_alpha": alphas}, cv=folds).fit(X, y).best_estimator_
 
 
 def fit_peer(learn, X, y, train, test, seed):
@@ -72,7 +83,8 @@ def show(results):
 
 
 def compare(tables, seed):
-    peers = {name: partial(fit_peer, learn) for name, learn in BASELINES.items()}
+    learners = {"grid-searched tree": grid_searched_tree, **BASELINES}
+    peers = {name: partial(fit_peer, learn) for name, learn in learners.items()}
     show(cross_validate(tables, {"rules": fit_rules, **peers}, seed))
 
 

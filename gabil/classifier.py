@@ -36,8 +36,8 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
             original search.
         max_conditions: The limit on conditions in all the rules together.
         class_weight: "balanced", or a weight for each class.
-        population_size: Hypotheses on all the islands together. `None` is 16 on each island, or
-            100 for the original search.
+        population_size: Hypotheses on all the islands together. `None` is 16 on each island, 8
+            from 10,000 rows, or 100 for the original search.
         generations: How many to run, the seeded one included. With `None` the search ends when
             it stalls or has done a fixed amount of work; the original runs 200. The original
             always ends once it fits every row.

@@ -84,7 +84,7 @@ def learn(settings: Settings, training: Training, clock: Clock, start: Start | N
 def _search(settings: Settings, training: Training, start: Start | None) -> Search:
     kind = _SEARCHES[settings.search]
     encoding = encode(training, kind.RESOLUTION)
-    total = settings.population_size or settings.n_islands * kind.SIZE
+    total = settings.population_size or settings.n_islands * kind.default_size(encoding)
     search = kind(
         encoding,
         size=island_size(total, settings.n_islands),

@@ -31,7 +31,6 @@ class Search:
     """
 
     # The defaults of each kind of search.
-    SIZE: ClassVar[int]
     MAX_RULES: ClassVar[int]
     RESOLUTION: ClassVar[Resolution]
     RATES: ClassVar[Rates]
@@ -50,6 +49,10 @@ class Search:
         toolbox.register("pack", Hypotheses.pack)
         toolbox.register("unpack", partial(Hypotheses.unpack, width=self.encoding.width))
         return toolbox
+
+    @staticmethod
+    def default_size(encoding: Encoding) -> int:
+        raise NotImplementedError
 
     def budget(self, generations: int | None, n_islands: int) -> Budget:
         raise NotImplementedError

@@ -12,7 +12,7 @@ from evosearch.seeds import draw_seed
 from evosearch.selection import tournament
 from evosearch.state import Turn
 from evosearch.threads import for_chunks
-from gabil.data.encoding import Resolution
+from gabil.data.encoding import Encoding, Resolution
 from gabil.data.training import Training
 from gabil.kernels.breeding import Rates, breed
 from gabil.kernels.hypotheses import Bits, Hypotheses
@@ -25,6 +25,8 @@ from gabil.searches.finishing import finish
 # Work is counted in words of examples matched, of which a core does some 10¹⁰ a second.
 _WORK_PER_ISLAND = 1e10
 _WORK_PER_CHILD = 2**28
+# On a large table that is too little, so scans of a rule's edits are counted too.
+_MIN_SCANS_PER_ISLAND, _MIN_SCANS_PER_CHILD = 50_000, 300
 _WORK_FOR_THREADS = 4000
 _FLIPS_PER_CHILD = 0.3
 _NICHE_SIZE = 5
@@ -36,15 +38,19 @@ _FRONT_STEP = 0.7
 class MemeticSearch(Search):
     """Fitness is the bits that describe the rules and their errors."""
 
-    SIZE = 16
     MAX_RULES = 500
     RESOLUTION = Resolution(even_cuts=31, boundaries=50, extras=True)
     RATES = Rates(crossover=0.1, mutation=0.0, add_alternative=0.4, drop_condition=0.6)
 
+    @staticmethod
+    def default_size(encoding: Encoding) -> int:
+        """The long lists of a large table gain more from generations than from variety."""
+        return 16 if encoding.n_examples * encoding.unit < 10_000 else 8
+
     def budget(self, generations: int | None, n_islands: int) -> Budget:
         if generations:
             return Budget(generations=generations)
-        scans = int(_WORK_PER_ISLAND / self._scan_work)
+        scans = max(_MIN_SCANS_PER_ISLAND, int(_WORK_PER_ISLAND / self._scan_work))
         stall = 7 + int(0.1 * math.sqrt(self.encoding.n_examples * self.encoding.unit))
         return Budget(generations=200, evaluations=n_islands * scans, stall=stall)
 
@@ -135,7 +141,7 @@ class MemeticSearch(Search):
         )
 
     def _plan(self, price: float) -> Plan:
-        max_scans = max(50, min(5000, _WORK_PER_CHILD // self._scan_work))
+        max_scans = max(_MIN_SCANS_PER_CHILD, min(5000, _WORK_PER_CHILD // self._scan_work))
         return Plan(price, self.max_rules, self.max_conditions, max_scans)
 
     def _improve(self, rules: Bits, lenders: Bits, plan: Plan, seed: int) -> Outcome:

@@ -10,7 +10,7 @@ from evosearch.members import Scored
 from evosearch.selection import proportional
 from evosearch.state import Turn
 from evosearch.threads import for_chunks
-from gabil.data.encoding import Resolution
+from gabil.data.encoding import Encoding, Resolution
 from gabil.data.training import Training
 from gabil.kernels.breeding import Rates, breed
 from gabil.kernels.hypotheses import Hypotheses, edges_of
@@ -31,7 +31,6 @@ class OriginalSearch(Search):
         start: An earlier population, to make up half of the first one.
     """
 
-    SIZE = 100
     MAX_RULES = 20
     RESOLUTION = Resolution(even_cuts=4, boundaries=8, extras=False)
     RATES = Rates(
@@ -39,6 +38,10 @@ class OriginalSearch(Search):
     )
 
     start: Hypotheses | None = None
+
+    @staticmethod
+    def default_size(encoding: Encoding) -> int:
+        return 100
 
     def budget(self, generations: int | None, n_islands: int) -> Budget:
         return Budget(generations=generations or 200, target=-1.0)
