@@ -118,7 +118,9 @@ class SumSteps(Steps):
         # Entries that hardly differ from the last would only crowd the front.
         steps = np.floor(np.log(safe_loss[front] + 1e-300) / T("THIN", 0.02))
         front = front[np.diff(steps, prepend=np.inf) != 0]
-        order = [*safe.ranking()[:1], *everyone.ranking()[:2], *front[safe.take(front).ranking()]]
+        fittest = front[safe.take(front).ranking()]
+        # If time runs out, a few small ones still give the front its shape.
+        order = [*safe.ranking()[:1], *everyone.ranking()[:2], *fittest[:2], *front[:16:4], *fittest]
         exact = [Tree(m["exact_codes"], m["exact_values"]) for m in memories if "exact_codes" in m]
         chosen = exact + [tree_at(trees, index) for index in order]
         return list(dict.fromkeys(from_tree(tree, trees.language) for tree in chosen))

@@ -18,10 +18,9 @@ _OPERATORS: dict[str, Any] = {
     "add": operator.add,
     "sub": operator.sub,
     "div": operator.truediv,
-    "pow": operator.pow,
     "neg": operator.neg,
-    "square": lambda x: x**2,
 }
+_SMALL_POWERS = {sympy.Rational(halves, 2) for halves in range(-16, 17)}
 _ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
@@ -66,6 +65,11 @@ def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
         # Multiplied out, c*(x - 1.7e9) would lose the digits that matter.
         factors = sorted(arguments, key=lambda factor: not factor.is_Number)
         return sympy.Mul(*factors, evaluate=not (factors[0].is_Number and factors[1].is_Add))
+    if function.name in ("pow", "square"):
+        base, exponent = (*arguments, sympy.Integer(2))[:2]
+        # SymPy would work out 9**9**9 to its last digit.
+        vast = any(abs(n.p) > 2**16 for n in base.atoms(sympy.Rational)) or base.is_number
+        return sympy.Pow(base, exponent, evaluate=not vast and exponent in _SMALL_POWERS)
     if function.name in _OPERATORS:
         return _OPERATORS[function.name](*arguments)
     if function.symbolic:
