@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,7 @@ COMMANDS: list[str] = [
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: 0 if it worked, 1 on bad input, 2 on bad usage, 130 on Ctrl-C."""
     if arguments is None:
-        _sweep_seldom()
+        _tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Results keep every character, in any locale.
     try:
@@ -43,10 +44,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise SystemExit(130) from None
 
 
-def _sweep_seldom() -> None:
-    """The libraries' objects last to the end, and sweeping them is a fifth of a short command."""
+def _tune_process() -> None:
+    # The libraries' objects last to the end, and sweeping them is a fifth of a short command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Arrow's allocator would reserve a gigabyte at once, which counts against `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64M")
 
 
 def _program() -> typer.Typer:

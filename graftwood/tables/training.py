@@ -76,6 +76,8 @@ def read_table(source: Source, target: str, hints: Hints | None = None) -> Table
         target = sheet.labels[place]
         columns = _columns_of(sheet, place, hints)
     reads = _interpret(columns, target, sheet, hints)
+    del columns
+    pa.default_memory_pool().release_unused()  # The text, which is larger than its values
     goal = reads[target]
     used = [read for name, read in reads.items() if read.column and name != target]
     if not used:
