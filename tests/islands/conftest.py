@@ -1,6 +1,9 @@
+import logging
+
 import numpy as np
 import pytest
 from deap.base import Toolbox
+from distributed import LocalCluster
 
 from evosearch import Scored
 from evosearch.selection import tournament
@@ -65,3 +68,15 @@ def sphere():
 @pytest.fixture(scope="session")
 def summary():
     return summarise
+
+
+@pytest.fixture(scope="session")
+def local_cluster():
+    return lambda workers: LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        silence_logs=logging.CRITICAL,
+    )

@@ -1,4 +1,3 @@
-import logging
 import os
 import signal
 import socket
@@ -6,26 +5,15 @@ import time
 from dataclasses import replace
 
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from evosearch import Budget, Interrupted, evolve
 
 OPTIONS = {"random_state": 0, "n_islands": 4, "migration_interval": 5}
 
 
-def local_cluster(workers):
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=True,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        silence_logs=logging.CRITICAL,
-    )
-
-
 @pytest.fixture(scope="module")
-def client():
+def client(local_cluster):
     with local_cluster(1) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
@@ -225,7 +213,7 @@ def test_a_bad_address_is_refused(sphere, address):
 
 
 @only_large
-def test_a_cluster_with_no_workers_is_named(sphere, monkeypatch):
+def test_a_cluster_with_no_workers_is_named(sphere, local_cluster, monkeypatch):
     monkeypatch.setattr("evosearch.cluster.WORKER_SECONDS", 0.1)
     with local_cluster(0) as cluster, pytest.raises(ConnectionError, match="no workers"):
         evolve(sphere(), Budget(2), scheduler=cluster.scheduler_address)
