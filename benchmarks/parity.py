@@ -29,7 +29,7 @@ creator.create("Program", deap.PrimitiveTree, fitness=creator.Errors)
 
 
 class Run(NamedTuple):
-    """One search. `work` has the evaluations up to each generation, `nodes` counts all bred."""
+    """One search: its CPU seconds, its evaluations up to each generation, and all nodes bred."""
 
     solved: bool
     size: int
@@ -56,7 +56,7 @@ def plain_deap(X, y, seed, generations=koza.GENERATIONS):
     toolbox.register("select", select)
     toolbox.register("mate", deap.cxOnePointLeafBiased, termpb=0.1)
     toolbox.decorate("mate", deap.staticLimit(operator.attrgetter("height"), 16))
-    start, count, work, nodes = time.perf_counter(), koza.POPULATION_SIZE, [], 0
+    start, count, work, nodes = time.process_time(), koza.POPULATION_SIZE, [], 0
     trees = [creator.Program(deap.genHalfAndHalf(pset, *koza.DEPTHS)) for _ in range(count)]
     for generation in range(generations):
         algorithms.eaSimple(trees, toolbox, 0.9, 0.0, min(generation, 1), verbose=False)
@@ -65,7 +65,7 @@ def plain_deap(X, y, seed, generations=koza.GENERATIONS):
         best = min(trees, key=lambda tree: (tree.fitness.values, len(tree)))
         if solved := best.fitness.values == (0,):
             break
-    return Run(solved, len(best), time.perf_counter() - start, work, nodes)
+    return Run(solved, len(best), time.process_time() - start, work, nodes)
 
 
 def checked(X, y, seed, **options):
@@ -77,10 +77,10 @@ def checked(X, y, seed, **options):
 
 
 def graftwood(X, y, seed, **options):
-    result = checked(X, y, seed, **options)
-    work = result.logbook.select("evaluations")
+    start, result = time.process_time(), checked(X, y, seed, **options)
+    seconds, work = time.process_time() - start, result.logbook.select("evaluations")
     nodes = koza.POPULATION_SIZE * sum(record.get("mean_size", 0) for record in result.logbook)
-    return Run(not result.errors, result.size, result.seconds, work, nodes)
+    return Run(not result.errors, result.size, seconds, work, nodes)
 
 
 SEARCHES = {
@@ -124,15 +124,14 @@ def effort(runs, shares):
 
 def success(arguments):
     figure, marks = Figure((4.5 * len(arguments.k), 3.4), layout="constrained"), (2, 5, 10, 20, 50)
-    header("k", "Search", "Runs", *(f"By {g}" for g in marks), "Effort", "Size", "Seconds")
+    header("k", "Search", "Runs", *(f"By {g}" for g in marks), "Effort", "Size", "CPU s")
     for k, ax in zip(
         arguments.k, figure.subplots(1, len(arguments.k), squeeze=False)[0], strict=True
     ):
         X, y = gp.even_parity(k)
         curves = {}
         for name, search in SEARCHES.items():
-            slow = arguments.deap_runs if k > 3 else max(arguments.deap_runs, 20)
-            count = {"default": 20, "preset, compiled": arguments.runs}.get(name, slow)
+            count = arguments.runs if name == "preset, compiled" else arguments.slow_runs
             runs = [search(X, y, seed) for seed in range(count)]
             curve = curves[name] = success_curve(runs)
             cells = ("{:.0%} ({:.0%}–{:.0%})".format(*curve[g]) for g in marks)
@@ -270,7 +269,7 @@ def main():
             kind = {"type": int, "nargs": "+"} if name == "k" else {"type": type(default)}
             own.add_argument("--" + name.replace("_", "-"), default=default, **kind)
 
-    command(success, k=[3, 4], runs=100, deap_runs=10, plot="parity.svg")
+    command(success, k=[3, 4], runs=100, slow_runs=20, plot="parity.svg")
     command(speed, generations=21)
     command(goals, runs=10)
     command(tables, max_time=10.0)

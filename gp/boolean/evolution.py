@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -10,7 +11,7 @@ from deap.gp import PrimitiveSet
 from numpy.typing import ArrayLike
 
 from evosearch import loop
-from evosearch.budget import Budget
+from evosearch.budget import Budget, Clock
 from evosearch.islands import island_size
 from evosearch.monitor import settled
 from evosearch.options import check_counts
@@ -93,6 +94,7 @@ def evolve_boolean(
     if preset not in PRESETS:
         raise ValueError(f"preset must be one of {tuple(PRESETS)}, not {preset!r}.")
     check_engine(engine)
+    budget, clock = _budget(preset, generations, max_time, shrink), Clock(max_time)
     gates, arities, table = check_gates(functions), check_adfs(adfs), truth_table(X, y)
     psets = primitive_sets(gates, len(table.names), arities)
     variation = _with_max_size(PRESETS[preset].VARIATION, max_size)
@@ -100,10 +102,11 @@ def evolve_boolean(
     if population_size is None:
         population_size = PRESETS[preset].POPULATION_SIZE * (1 if preset == "koza" else n_islands)
     count = island_size(population_size, n_islands)
-    budget = _budget(preset, generations, max_time, shrink)
     toolbox = _toolbox(preset, engine, table, psets, variation, count, count_threads(n_jobs))
     settings = gates, arities, preset, engine == "deap", variation, count
     callbacks = [partial(_has_shrunk, shrink, bool(arities))] if budget.target is None else []
+    if max_time is not None:  # Packing millions of rows takes a second.
+        budget = replace(budget, max_time=max(clock.remaining, 1e-9))
     try:
         result = loop.evolve(
             toolbox,

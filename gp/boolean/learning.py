@@ -25,6 +25,8 @@ _PENALTY = 8
 _HOT, _WARM, _COLD = 1.4, 1.0, 0.6
 _MOVES_PER_NODE, _MOST_MOVES = 140, 40_000
 _WORDS_PER_MOVE = 16
+_HEATS = (1, np.inf), (3, 1.2), (4, 1.05)
+"""Rounds of shrinking: moves per node squared, and how much larger than its rival a tree may be."""
 _PENALTY_BY_FAILURES, _MOST_ROUNDS = (8, 16, 32, 32), 24
 
 
@@ -35,6 +37,7 @@ class Task(NamedTuple):
         cases: The rows to get right.
         hard_rows: Rows that earlier learners got wrong.
         moves: Its allowance.
+        rival: The size of the best tree known. Only a tree near that is worth long shrinking.
         max_size: Most nodes that the tree may grow to.
         max_depth: Greatest depth of the tree.
         clock: It stops once this has expired.
@@ -43,6 +46,7 @@ class Task(NamedTuple):
     cases: Cases
     hard_rows: NDArray[np.intp]
     moves: int
+    rival: int
     max_size: int
     max_depth: int
     clock: Clock
@@ -85,8 +89,11 @@ class Learner:
             self._shrink(rows, _MOVES_PER_NODE)
         rows = self.cases.present
         self._correct(rows)
-        for _ in range(2):
-            self._shrink(rows, int(np.clip(3 * len(self._tree), _MOVES_PER_NODE, 1000)))
+        for effort, margin in _HEATS:
+            size = len(self._tree)
+            if size > margin * self.task.rival:
+                break
+            self._shrink(rows, int(np.clip(effort * size, _MOVES_PER_NODE, 1000)))
             if self.best.errors == 0:  # Shrinking may have cut what only unsampled rows need.
                 self._correct(rows)
 

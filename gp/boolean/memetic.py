@@ -31,9 +31,10 @@ POPULATION_SIZE = 8
 LARGE = 600
 """A tree with more nodes is not bred. If it is the best, its subtrees are improved one by one."""
 
-_RESTART, _RESTART_IF_WRONG, _RELEARN = 0.15, 0.5, 0.3
+_RESTART, _RESTART_IF_WRONG, _RELEARN = 0.25, 0.5, 0.15
 """Shares of children that relearn all the inputs, with a solution and without, and a few."""
 _FIRST_MOVES, _MOST_MOVES = 400_000, 2_000_000
+_FIRST_RIVAL, _FIRST_ROOM = 100, 1000
 _MOST_EQUALS = 2
 _HARD_ROWS_PER_CHILD = 16
 
@@ -104,13 +105,18 @@ class MemeticSteps:
         return everyone.take(order[np.argsort(surplus, kind="stable")][: len(old.fitness)])
 
     def _task(self, turn: Turn) -> Task:
-        """Hopeless children must cost little, so the allowance starts small."""
-        best, max_size = _best_fitness(turn), self.limits.max_size
-        if best <= SOLVED:
-            max_size = min(max_size, room_beside(errors_and_size(best)[1]))
-        moves = min(_FIRST_MOVES * (1 + turn.generation), _MOST_MOVES)
-        hard_rows = turn.memory.get("hard_rows", NO_ROWS)
-        return Task(self.table.cases, hard_rows, moves, max_size, self.limits.max_depth, turn.clock)
+        """Hopeless children must cost little, so allowances start small and follow the best."""
+        errors, size = errors_and_size(_best_fitness(turn))
+        room = max(room_beside(size), _FIRST_ROOM if errors else 0)
+        return Task(
+            self.table.cases,
+            turn.memory.get("hard_rows", NO_ROWS),
+            moves=min(_FIRST_MOVES * (1 + turn.generation), _MOST_MOVES),
+            rival=size or _FIRST_RIVAL,
+            max_size=min(room, self.limits.max_size),
+            max_depth=self.limits.max_depth,
+            clock=turn.clock,
+        )
 
     def _improve(
         self,
@@ -147,7 +153,7 @@ class MemeticSteps:
 
     def _offer_expansion(self, learner: Learner) -> None:
         task = learner.task
-        tree = expand(self.table, learner.basis, task.max_size, task.clock, learner.rng)
+        tree = expand(self.table, learner.basis, self.limits.max_size, task.clock, learner.rng)
         if tree is not None and shape_of(tree, learner.arity).depth.max() <= task.max_depth:
             learner.offer(tree)
 

@@ -48,7 +48,7 @@ def sweep(whole: Learner, window: int, forget: Callable[[], int]) -> None:
             cases = take_cases(cases, draw_rows(cases.present, rows, rng))
         max_size = min(room_beside(len(old)), task.max_size - len(before) - len(after))
         max_depth = task.max_depth - int(depth[roots[number]])
-        own = Task(cases, NO_ROWS, task.moves, max_size, max_depth, task.clock)
+        own = Task(cases, NO_ROWS, task.moves, len(old), max_size, max_depth, task.clock)
         part = Learner(old, whole.basis, own, rng)
         part.improve(forget())
         pieces[at] = part.best.tree

@@ -126,7 +126,7 @@ def test_a_sweep_shrinks_a_tree_and_keeps_it_right(by_deap, gate_set):
     (language, basis), rng = gate_set(KOZA_GATES, 7), np.random.default_rng(0)
     table = truth_table(all_inputs(7), rng.random(128) < 0.5)
     start = expand(table, basis, 999, Clock(), rng)
-    learner = Learner(start, basis, Task(table.cases, NO_ROWS, 10**6, 999, 90, Clock()), rng)
+    learner = Learner(start, basis, Task(table.cases, NO_ROWS, 10**6, 999, 999, 90, Clock()), rng)
     sweep(learner, 60, lambda: 0)
     tree = as_tree(learner.best.tree, language)
     assert np.array_equal(by_deap([tree], [language.pset], table.X), table.y)
