@@ -2,7 +2,8 @@
 
     python benchmarks/scaling.py estimators|commands|searches [--only PATTERN]
 
-Each row runs in a new process with default settings, on generated data. Unix only.
+Each row runs in a new process with default settings, on generated data. Unix only. Run each
+part once beforehand with --only '100 ×', so that nothing is left to compile.
 """
 
 import argparse
@@ -56,6 +57,7 @@ def measure_estimator(name, rows, columns):
 
     def export():
         model.export_text(), model.to_python(), render(model.to_graphviz())
+        (getattr(model, "latex", None) or model.to_sql)()
         graftwood.save(model, "model.json")
 
     apply = getattr(model, "predict", None) or model.transform
@@ -64,7 +66,8 @@ def measure_estimator(name, rows, columns):
         clock = Clock()
         step()
         seconds.append(clock.elapsed)
-    print(json.dumps(seconds))
+    score = f"{model.score(X, y):.3f}" if hasattr(model, "score") else ""
+    print(json.dumps([*(f"{s:.2f}" if s > 0.1 else f"{s:.3f}" for s in seconds), score]))
 
 
 def write_table(path, rows, columns, classes):
@@ -90,7 +93,7 @@ def run(command):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {command}")
-    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     return time.perf_counter() - start, peak
 
 
@@ -105,13 +108,12 @@ def command(line):
 
 
 def estimators(wanted):
-    yield "Estimator", "Rows × columns", "fit, s", "predict, s", "export, s", "Peak, MB"
+    yield "Estimator", "Rows × columns", "fit, s", "predict, s", "exports, s", "Score", "Peak, MB"
     for name in ESTIMATORS:
         for rows, columns in SHAPES:
             if wanted(name, shape := f"{rows:,} × {columns:,}"):
                 _, peak = call(measure_estimator, name, rows, columns)
-                seconds = json.loads(Path("output").read_text())
-                yield name, shape, *(f"{s:.3g}" for s in seconds), f"{peak:,.0f}"
+                yield name, shape, *json.loads(Path("output").read_text()), f"{peak:,.0f}"
 
 
 def commands(wanted):

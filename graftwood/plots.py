@@ -14,7 +14,7 @@ from graftwood.tasks import size_unit
 from graftwood.words import printable
 
 _LINE, _MARK, _GUIDE = "#2a6fb0", "#d9730d", "#90a4ae"
-_MOST_POINTS, _MOST_CLASSES = 2000, 15
+_MOST_POINTS, _MOST_CLASSES, _MOST_IN_LEGEND = 2000, 15, 8
 
 
 def plot_front(model: Any, ax: Axes | None = None) -> Axes:
@@ -38,9 +38,14 @@ def plot_progress(model: Any, ax: Axes | None = None) -> Axes:
     check_is_fitted(model)
     ax = _prepare(ax, "generation", "best fitness so far (less is better)")
     records = pd.DataFrame(list(model.logbook_), columns=["gen", "best", "output"])
+    lines = []
     for _, own in records.groupby("output", dropna=False):
         marker = "o" if len(own) < 30 else ""
-        ax.plot(own["gen"], own["best"], marker=marker, markersize=3, drawstyle="steps-post")
+        lines += ax.step(own["gen"], own["best"], marker=marker, markersize=3, where="post")
+    if 1 < len(lines) <= _MOST_IN_LEGEND:
+        titles = [_short(title.removeprefix("log-odds of ")) for title in model.outputs_]
+        for text in ax.legend(lines, titles[: len(lines)], frameon=False).get_texts():
+            text.set_parse_math(False)
     _scale(ax, records["best"].tolist())
     return ax
 

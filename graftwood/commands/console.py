@@ -1,20 +1,29 @@
 """Results go to standard output, and remarks to standard error."""
 
+import os
 import sys
 from collections.abc import Sequence
 from itertools import starmap
+from typing import TextIO
 
 from graftwood.words import printable
 
 
 def say(text: str) -> None:
     """Print one line on standard error."""
-    print(printable(text), file=sys.stderr)
+    _print(printable(text), sys.stderr)
 
 
 def print_lines(text: str) -> None:
     """Print a result that has users' text in it."""
-    print("\n".join(map(printable, text.rstrip("\n").split("\n"))), flush=True)
+    _print("\n".join(map(printable, text.rstrip("\n").split("\n"))), sys.stdout)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:  # `head` has seen enough, but there may be files still to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:

@@ -65,13 +65,11 @@ def fit(
         raise KeyboardInterrupt
     if interrupted:
         say("Interrupted. This is the best model so far.")
-    try:
-        print_lines(model.export_text())
-    finally:  # A closed pipe must not cost the model.
-        if out:
-            from graftwood.model_files import save
+    print_lines(model.export_text())
+    if out:
+        from graftwood.model_files import save
 
-            save(model, out, data.schema)
+        save(model, out, data.schema)
     print_lines(_verdict(model, train, test))
     if not quiet:
         say(f"Wrote {out}." if out else "The model was not saved; --out FILE does that.")

@@ -2,8 +2,10 @@
 
 import ctypes
 import logging
+import os
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from importlib.metadata import version
 
 import numba
@@ -90,12 +92,11 @@ def test_options_reach_the_estimator(run, table, tmp_path, arguments, parameters
     assert graftwood.load(tmp_path / "m.json").get_params().items() >= parameters.items()
 
 
-def test_a_closed_pipe_does_not_cost_the_model(run, table, tmp_path, monkeypatch):
-    def closed(text):
-        raise OSError("closed")
-
-    monkeypatch.setattr("graftwood.commands.fit.print_lines", closed)
-    assert run("fit", table, "-t", "verdict", "-o", tmp_path / "m.json", *QUICK).code == 1
+def test_a_closed_pipe_does_not_cost_the_model(run, table, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, redirect_stdout(pipe):
+        assert run("fit", table, "-t", "verdict", "-o", tmp_path / "m.json", *QUICK).code == 0
     assert graftwood.load(tmp_path / "m.json").rules_
 
 

@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import graftwood
 from gabil import GabilClassifier
+from gp import SymbolicClassifier
 
 MARKUP = [
     "<script>window.hacked=1</script>",
@@ -85,6 +86,15 @@ def test_the_confusion_matrix_has_a_row_for_each_actual_class(rules_file, houses
     ax = graftwood.plot_predictions(model, houses[model.feature_names_in_], ["buy"] * 120, axes())
     buys = (houses["verdict"] == "buy").sum()
     assert ax.collections[0].get_array().tolist() == [[buys, 120 - buys], [0, 0]]
+
+
+def test_the_search_for_each_class_has_its_own_line(houses, tmp_path):
+    X, y = houses[["floor area"]], houses["region"]
+    model = SymbolicClassifier(generations=2, population_size=20, random_state=0).fit(X, y)
+    legend = graftwood.plot_progress(model, axes()).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["APAC", "EU", "NA"]
+    graftwood.write_report(model, tmp_path / "report.html", (X, y))
+    assert "No rows were held back" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_rare_classes_are_drawn_as_one():
