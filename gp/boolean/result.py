@@ -131,7 +131,8 @@ def _without_idle_adfs(
     trees: list[PrimitiveTree], gates: Sequence[str], n_inputs: int
 ) -> tuple[list[PrimitiveTree], list[PrimitiveSet]]:
     """Drop the ADFs that nothing calls, and number the rest from 0."""
-    kept, arities = {"MAIN": trees[0]}, []
+    kept = {"MAIN": trees[0]}
+    arities: list[int] = []
     for number, tree in reversed(list(enumerate(reversed(trees[1:])))):
         calls = [n for caller in kept.values() for n in caller if n.name == f"ADF{number}"]
         if calls:

@@ -27,7 +27,7 @@ from gp.boolean.arena import (
     with_child,
 )
 from gp.boolean.templates import UNREACHABLE
-from gp.boolean.words import Cases, Words, gate
+from gp.boolean.words import Cases, Words, gate, signed
 
 MAX_CASES = 2**15
 MAX_PENALTY = 64
@@ -125,7 +125,7 @@ def _descend(arena: Arena, node: int, index: int, path: NDArray[np.int64]) -> tu
     """Walk to the node with this index in prefix order. Return it and its depth."""
     depth = 0
     while index:
-        index, place = index - 1, np.int64(0)
+        index, place = index - 1, signed(0)
         while index >= size_of(arena, child_of(arena, node, place)):
             index -= size_of(arena, child_of(arena, node, place))
             place += 1
@@ -144,7 +144,7 @@ def _backpropagate(
         wanted[0, word] = cases.present[word]
     for level in range(depth):
         parent, place = site.path[level, 0], site.path[level, 1]
-        table = np.int64(arena.basis.tables[arena.nodes[parent, CODE]])
+        table = signed(arena.basis.tables[arena.nodes[parent, CODE]])
         flips = _sensitivity(table, place)
         a, b = arena.nodes[parent, CHILD], arena.nodes[parent, CHILD + 1]
         c = arena.nodes[parent, CHILD + 2]
@@ -200,7 +200,7 @@ def _draw_triple(
     arena: Arena, parts: NDArray[np.int64], count: int, stream: Stream
 ) -> tuple[int, int, int]:
     """Three of the parts, the largest first."""
-    bits = np.int64(random_bits(stream) >> np.uint64(16))
+    bits = signed(random_bits(stream) >> np.uint64(16))
     a = parts[(bits & 0xFFFF) * count >> 16]
     b = parts[(bits >> 16 & 0xFFFF) * count >> 16]
     c = parts[(bits >> 32) * count >> 16]
@@ -266,7 +266,7 @@ def _best_template(
         size = uses[0, table] * size_a + uses[1, table] * size_b + uses[2, table] * size_c
         energy = np.int32(size + uses[3, table] + penalty * site.errors[table])
         least = min(least, np.int32(min(energy, np.int32(UNREACHABLE)) << 8 | table ^ shuffle))
-    return np.int64(least) & 255 ^ shuffle, np.int64(least) >> 8
+    return signed(least) & 255 ^ shuffle, signed(least) >> 8
 
 
 @inlined

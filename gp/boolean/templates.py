@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evosearch.jit import kernel, step
 from gp.boolean.gates import ARGUMENT_TABLES
-from gp.boolean.words import gate
+from gp.boolean.words import gate, signed
 
 LONGEST = 64
 UNREACHABLE = 2**22
@@ -106,7 +106,7 @@ def _fill_shelf(
             return
         settled[count] = new
         for code in range(1, len(arity)):
-            _combine(frontier, code, np.int64(arity[code]), np.int64(tables[code]), count)
+            _combine(frontier, code, signed(arity[code]), signed(tables[code]), count)
 
 
 @step(_nrt=False)
@@ -143,7 +143,7 @@ def _combine(frontier: _Frontier, code: int, arity: int, table: int, newest: int
             a, b, c = settled[newest], settled[second], settled[third]
             total = 1 + cost[a] + cost[b] * (arity > 1) + cost[c] * (arity > 2)
             for _ in range(arity):
-                made = np.int64(gate(table, np.uint64(a), np.uint64(b), np.uint64(c))) & 255
+                made = signed(gate(table, np.uint64(a), np.uint64(b), np.uint64(c))) & 255
                 if total < cost[made] - 1e-6:
                     cost[made] = total
                     recipe[made, 0], recipe[made, 1] = code, a

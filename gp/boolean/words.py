@@ -1,6 +1,6 @@
 """Compiled evaluation of Boolean trees, 64 cases to a machine word."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from evosearch.jit import kernel, step
 Words = NDArray[np.uint64]
 Codes = NDArray[np.uint16]
 """Trees in prefix order, numbered as their `Language` has it."""
+
+signed: Any = np.int64
+"""In a kernel, `int` would leave a number narrow or unsigned."""
 
 BLOCK = 64
 """Words evaluated at once: enough to vectorise, and few enough to stay in the first cache."""
@@ -71,14 +74,14 @@ def run_trees(
         for tree in range(len(outputs)):
             top = 1
             for node in range(starts[tree + 1] - 1, starts[tree] - 1, -1):
-                code = np.int64(codes[node])
-                top += 1 - np.int64(arity[code])
+                code = signed(codes[node])
+                top += 1 - signed(arity[code])
                 if code >= first_input:
                     for word in range(width):
                         stack[top, word] = inputs[code - first_input, offset + word]
                     continue
                 # The first argument was pushed last. A gate ignores the lines it has no use for.
-                table, a = np.int64(tables[tree, code]), top + np.int64(arity[code]) - 1
+                table, a = signed(tables[tree, code]), top + signed(arity[code]) - 1
                 for word in range(width):
                     stack[top, word] = gate(
                         table, stack[a, word], stack[a - 1, word], stack[a - 2, word]
@@ -106,7 +109,7 @@ def run_trees_by_word(
     first_input = tables.shape[1]
     for tree in range(len(outputs)):
         for code in range(first_input):
-            bits = np.int64(tables[tree, code])
+            bits = signed(tables[tree, code])
             bits ^= bits << 1 & 0xAA
             bits ^= bits << 2 & 0xCC
             bits ^= bits << 4 & 0xF0
@@ -122,5 +125,5 @@ def run_trees_by_word(
                 stack[np.uint64(top + 2)] = a
                 without_a = t[0] ^ b & t[2] ^ c & (t[4] ^ b & t[6])
                 a = without_a ^ a & (t[1] ^ b & t[3] ^ c & (t[5] ^ b & t[7]))
-                top += 1 - np.int64(arity[own])
+                top += 1 - signed(arity[own])
             outputs[tree, word] = a
