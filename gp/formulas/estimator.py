@@ -35,7 +35,7 @@ DEFAULT_FUNCTIONS = (
     *("exp", "log", "sin", "cos", "tanh", "asin", "min", "max"),
 )
 
-_SECONDS_PER_ROW = 1.5e-6
+_SECONDS_PER_ROW = 6e-7
 """About what it takes to score a front on the whole table."""
 
 

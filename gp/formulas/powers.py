@@ -7,7 +7,7 @@ snapped to whole numbers and halves, and the result is an ordinary formula again
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -19,7 +19,6 @@ from evosearch.members import Scored
 from evosearch.seeds import draw_seed
 from evosearch.state import Turn
 from gp.formulas import grid
-from gp.formulas.algebra import Simplifier
 from gp.formulas.criterion import Criterion, T
 from gp.formulas.expression import Expression, call, from_tree, number, tree_at, variable
 from gp.formulas.fitter import Fitter
@@ -27,14 +26,12 @@ from gp.formulas.kernels.scoring import Effort
 from gp.formulas.sample import Floats, Sample
 from gp.formulas.snapping import snap
 from gp.formulas.steps import Steps, sum_over_nodes, room_for, weighted_functions
-from gp.formulas.views import View
 from gp.numeric.primitives import Function, primitive_set
 from gp.language import CONSTANT, Grammar, Language
 from gp.numeric.tape import FIRST_EXPONENT, FREE, PINNED, RELAXED
 from gp.operators import Tree, Variation
 from gp.population import Forest, Population
 
-MOST_INPUTS = 16
 _SIZES = T("BMIN", 8), T("BSIZE", 20)
 _WEIGHTS = {
     "add": 12,
@@ -97,16 +94,11 @@ class _PowerSteps(Steps):
 
 
 class PowerSearch:
-    """Proposes ordinary formulas, from a short search among the power products of a view."""
+    """A short search among the power products of a sample, which holds `evidence` observations."""
 
-    def __init__(self, functions: Sequence[Function], sample: Sample, view: View) -> None:
-        self._view, self._evidence = view, sample.evidence()
-        self._simplifier = Simplifier(
-            [function.name for function in functions], np.flatnonzero(sample.low > 0).tolist()
-        )
-        rows = view.apply(sample)
-        self._weight_of_view = rows.weights.sum() / sample.weights.sum()
-        language = Language(primitive_set(functions, len(view.inputs)))
+    def __init__(self, functions: Sequence[Function], rows: Sample, evidence: float, threads: int) -> None:
+        self._evidence, self._threads = evidence, threads
+        language = Language(primitive_set(functions, len(rows.inputs)))
         relaxed = np.flatnonzero(rows.low > 0).tolist()
         others = language.first_argument + np.flatnonzero(rows.low <= 0)
         self._fitter = Fitter(language, rows, np.float32, room_for(_SIZES[1]), relaxed)
@@ -114,14 +106,14 @@ class PowerSearch:
         primitives = weighted_functions(language, _WEIGHTS)
         self._grammar = Grammar(language.arity, primitives, terminals, np.ones(1))
 
-    def propose(self, rounds: int, rival: float, threads: int, turn: Turn) -> list[Expression]:
+    def run(self, rounds: int, rival: float, turn: Turn) -> list[Expression]:
         """Search until `rounds` generations bring no gain. `rival` is the best loss yet."""
         few = self._fitter.on(self._fitter.sample.head(T("BROWS", 128)))
         size = int(turn.rng.integers(*_SIZES, endpoint=True))
         variation = Variation(0.4, 0.0, 0.5, 0.1, 0.0, 0.7, 0, size, size)
         criterion = self._criterion(few, 3e-6).with_nats(T("BNATS", 16.0) * T("BNATS2", 4.0) ** turn.rng.random())
         pinned = 1.0 if turn.generation > 1 and turn.rng.random() < T("BALLPIN", 0.5) else T("BPINNED", 0.4)
-        steps = _PowerSteps(few, criterion, self._grammar, variation, T("BCOUNT", 96), threads, pinned)
+        steps = _PowerSteps(few, criterion, self._grammar, variation, T("BCOUNT", 96), self._threads, pinned)
         seconds = max(turn.clock.remaining, 1e-6)
         budget = Budget(generations=4 * rounds, stall=rounds, max_time=seconds)
         result = evolve(steps.toolbox(), budget, random_state=draw_seed(turn.rng))
@@ -129,21 +121,16 @@ class PowerSearch:
         found: Scored = result.state.islands[0].population
         leaders = found.members[grid.front(found)[::-1][: T("BTOP", 3)]]
         trees = [tree_at(leaders, index) for index in range(len(leaders))]
-        proposals = [
-            self._simplifier.simplify(self._view.restore(formula))
+        return [
+            formula
             for tree in trees
             if not turn.clock.expired and self._loss(tree) < T("BRIVAL", 4.0) * rival
             for formula in self._snapped(tree)
         ]
-        if T("DEBUG", 0):
-            from gp.formulas.export.text import infix
-            show = lambda e: infix(e, "x{}".format, lambda f: f.name)
-            print("B", rounds, result.generations, size, round(result.seconds, 3), self._view.power, pinned, "%.1e" % (result.value / few.sample.mean(few.sample.y**2)), [show(self._simplifier.simplify(e)) for e in (self._view.factor, *self._view.inputs)], show(proposals[0])[:150] if proposals else "")
-        return [formula for formula in proposals if self._simplifier.allows(formula)]
 
     def _loss(self, tree: Tree) -> float:
         frozen = np.zeros(tree.values.shape, bool)
-        return self._fitter.fit(tree, frozen, 2, 0.0).loss * self._weight_of_view
+        return self._fitter.fit(tree, frozen, 2, 0.0).loss
 
     def _criterion(self, fitter: Fitter, precision: float) -> Criterion:
         return Criterion.of(fitter.sample, min(len(fitter.sample), self._evidence), precision)
@@ -175,14 +162,6 @@ class PowerSearch:
         powers = zip(self._fitter.relaxed, exponents, strict=True)
         factors = [call("pow", variable(index), number(power)) for index, power in powers if power]
         return reduce(lambda product, factor: call("mul", product, factor), factors, scale)
-
-
-def balanced(sample: Sample, noise: float) -> Sample:
-    """The sample, weighted so that a few huge targets don't hide the shape of the rest."""
-    level = max(T("BLEVEL", 0.5) * np.median(abs(sample.y)), T("BNOISE", 10.0) * noise, 1e-30)
-    if sample.loss.spec != "squared_error":
-        return sample
-    return replace(sample, weights=sample.weights / (1 + (sample.y / level) ** 2))
 
 
 def _constant_exponents(tree: Tree, language: Language) -> NDArray[np.bool_]:

@@ -19,17 +19,17 @@ from gp.formulas.criterion import MOST_NATS, Criterion, T
 from gp.formulas.expression import Expression
 from gp.formulas.fitter import Fitter
 from gp.formulas.polishing import Polished, Polisher
-from gp.formulas.powers import MOST_INPUTS
+from gp.formulas.proposals import Proposer
 from gp.formulas.sample import Sample
 from gp.formulas.steps import room_for, weighted_functions
 from gp.formulas.sums import SumSteps
 from gp.formulas.units import Units
 from gp.language import Grammar, Language
-from gp.numeric.primitives import Function, primitive_set
+from gp.numeric.primitives import BUILT_IN, Function, primitive_set
 from gp.operators import Variation
 
 _WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1}
-_ROWS = T("AROWS", 2048)
+_ROWS = T("AROWS", 8192)
 _MOST_GENERATIONS = 350
 _SECONDS_AFTER_INTERRUPT = 0.2
 
@@ -109,14 +109,16 @@ class Search:
         repeats = 1 + np.round(np.clip(relevance - 3, 0, 1) * len(relevance) / 10).astype(int)
         inputs = np.arange(len(relevance), dtype=np.uint16) + np.uint16(language.first_argument)
         functions = weighted_functions(language, _WEIGHTS)
+        criterion = Criterion.of(sample, sample.evidence(), 1e-6).with_nats(MOST_NATS)
+        threads = count_threads(settings.n_jobs)
         return SumSteps(
             Fitter(language, sample, np.float32, room_for(settings.max_size)),
-            Criterion.of(sample, sample.evidence(), 1e-6).with_nats(MOST_NATS),
+            criterion,
             Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1)),
             Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, settings.max_size, settings.max_depth),
             island_size(settings.population_size, settings.n_islands),
-            count_threads(settings.n_jobs),
-            sorted(np.argsort(-relevance, kind="stable")[:MOST_INPUTS].tolist()),
+            threads,
+            Proposer(settings.functions, sample, criterion.floor, threads),
             self.polisher,
             [self._units.to_search(formula) for formula in self._starters],
             settings.fit_constants,
@@ -124,22 +126,20 @@ class Search:
         )
 
     def _budget(self, clock: Clock, done: Tally) -> Budget:
-        """The user's limits. With none, a few rows or many outputs get a shorter search."""
+        """The user's limits. With none, few rows, many outputs or Python calls shorten the search."""
         settings, seconds = self.settings, None
         if clock.max_time < math.inf:
-            seconds = max(clock.remaining - self._seconds_to_finish(clock), 1e-6)
+            to_finish = min(0.12 * clock.max_time, 0.15 + 3e-5 * len(self.sample))
+            seconds = max(clock.remaining - to_finish, 1e-6)
         if settings.generations or seconds:
             generations = settings.generations and done.generations + settings.generations
             return Budget(generations, max_time=seconds)
         usual = min(len(self.sample), _MOST_GENERATIONS) * min(1, 2 / settings.n_outputs)
+        if callable(self.sample.loss.spec):
+            usual /= 12
+        elif any(function.name not in BUILT_IN for function in settings.functions):
+            usual /= 3
         return Budget(evaluations=done.evaluations + int(max(usual, 20)) * settings.population_size)
-
-    def _seconds_to_finish(self, clock: Clock) -> float:
-        return min(
-            0.15 * clock.max_time,
-            0.25 + 1e-4 * len(self.sample),
-            0.05 * clock.max_time + 0.1 + 3e-5 * len(self.sample),
-        )
 
     def _finish(self, steps: SumSteps, result: Result, clock: Clock) -> None:
         islands = result.state.islands

@@ -1,6 +1,5 @@
 """The main search: evolution of sums of terms, fed now and then by a search of power products."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,9 +15,7 @@ from gp.formulas import grid
 from gp.formulas.criterion import PER_NODE, T, function_nats, input_nats, size_nats, wildness_nats
 from gp.formulas.expression import Expression, from_tree, number, to_population, tree_at, variable
 from gp.formulas.polishing import Polisher
-from gp.formulas.powers import PowerSearch, balanced
-from gp.formulas.symmetries import reduced_view
-from gp.formulas.views import View
+from gp.formulas.proposals import Proposer
 from gp.formulas.race import Race
 from gp.formulas.steps import Steps, sum_over_nodes
 from gp.operators import Tree
@@ -32,7 +29,7 @@ _UNSAFE = T("UNSAFE", 1.5)
 class SumSteps(Steps):
     """Between generations, `turn.memory` holds `least_loss` by size and what is known of exactness."""
 
-    likeliest: list[int]
+    proposer: Proposer
     polisher: Polisher
     starters: Sequence[Expression]
     fit_constants: bool
@@ -66,19 +63,9 @@ class SumSteps(Steps):
         return self._proposals(rounds, turn) + children if rounds else children
 
     def _proposals(self, rounds: int, turn: Turn) -> Population:
-        language, memory = self.fitter.language, turn.memory
-        sample = balanced(self.fitter.sample.head(1024), math.sqrt(memory["least_loss"][-1]))
-        closest = from_tree(Tree(memory["closest_codes"], memory["closest_values"]), language)
-        rival = max(sample.loss_of(closest.evaluate(sample.inputs.__getitem__)), self.criterion.floor)
-        view = View.plain(self.likeliest)
-        if sample.loss.spec == "squared_error" and turn.generation > 1:
-            if turn.rng.random() < T("VIEW", 0.7):
-                view = reduced_view(closest, sample, turn.rng) or view
-            if turn.rng.random() < T("POWER", 0.5):
-                view = view.with_power(sample, turn.rng)
-        functions = [language.pset.context[n.name] for n in language.nodes[1 : language.first_argument]]
-        search = PowerSearch(functions, sample, view)
-        return self._within_limits(search.propose(rounds, rival, self.threads, turn))
+        tree = Tree(turn.memory["closest_codes"], turn.memory["closest_values"])
+        proposals = self.proposer.propose(from_tree(tree, self.fitter.language), rounds, turn)
+        return self._within_limits([self._fitted(formula, 6) for formula in proposals])
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
         least = turn.memory.get("least_loss", np.full(self.fitter.room, np.inf))
@@ -135,7 +122,7 @@ class SumSteps(Steps):
             return 0
         run = turn.generation // 2 + 1
         unexplained = turn.memory["closest_loss"] / self._baseline[1]
-        if unexplained < T("NOISY", 0.02) or not run & (run - 1) or (unexplained > 0.8 and run % 4 == 3):
+        if unexplained < T("NOISY", 0.02) or not run & (run - 1) or run % T("BEV", 10**6) == 0 or (unexplained > 0.8 and run % 4 == 3):
             return T("ROUNDS", 4) * min(run & -run, T("LUBY", 4)) if unexplained < T("NOISY", 0.02) else T("ROUNDS", 4) * 2
         return 0
 
@@ -152,11 +139,11 @@ class SumSteps(Steps):
         if turn.generation >= memory.get("last_generation", np.inf):
             turn.stop = "exact"
 
-    def _fitted(self, formula: Expression) -> Expression:
+    def _fitted(self, formula: Expression, steps: int = 50) -> Expression:
         if formula.size > self.fitter.room or not self.fit_constants:
             return formula
         tree = tree_at(to_population([formula], self.fitter.language), 0)
-        self.fitter.fit(tree, np.zeros(tree.values.shape, bool), 50, 1e-4)
+        self.fitter.fit(tree, np.zeros(tree.values.shape, bool), steps, 1e-4)
         return from_tree(tree, self.fitter.language)
 
     def _within_limits(self, formulas: Sequence[Expression]) -> Population:
