@@ -16,12 +16,17 @@ from evosearch.files import atomic_write
 VERSION = 1
 MAX_BYTES = 2**31
 MAX_HEADER_BYTES = 2**23
+MAX_ARRAYS = 100_000
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Arrays = dict[str, NDArray[Any]]
 
 _DTYPE = r"^[<>|][biufcSU][1-9][0-9]{0,5}$"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_BLOCK_BYTES = 2**18
+
+Dtype = Annotated[str, msgspec.Meta(pattern=_DTYPE)]
+Shape = Annotated[list[Count], msgspec.Meta(max_length=32)]
 
 
 class Header(msgspec.Struct, forbid_unknown_fields=True):
@@ -34,13 +39,7 @@ class Header(msgspec.Struct, forbid_unknown_fields=True):
     improved_at: Count
     seconds: Annotated[float, msgspec.Meta(ge=0)]
     stopped_by: str
-    arrays: list[
-        tuple[
-            str,
-            Annotated[str, msgspec.Meta(pattern=_DTYPE)],
-            Annotated[list[Count], msgspec.Meta(max_length=32)],
-        ]
-    ] = []
+    arrays: Annotated[list[tuple[str, Dtype, Shape]], msgspec.Meta(max_length=MAX_ARRAYS)] = []
 
 
 def write(path: Path, header: Header, arrays: Arrays) -> None:
@@ -54,7 +53,7 @@ def write(path: Path, header: Header, arrays: Arrays) -> None:
     text = msgspec.json.encode(msgspec.structs.replace(header, arrays=listed))
     head = b"graftwood checkpoint %d\n%b\n" % (VERSION, text)
     size = len(head) + sum(array.nbytes for array in arrays.values()) + _CHECKSUM_BYTES
-    if size > MAX_BYTES or len(head) > MAX_HEADER_BYTES:
+    if size > MAX_BYTES or len(head) > MAX_HEADER_BYTES or len(arrays) > MAX_ARRAYS:
         raise ValueError(f"The search is too large for a checkpoint. {_limits()}")
     checksum = hashlib.sha256(head)
     with atomic_write(path) as file:
@@ -68,24 +67,21 @@ def write(path: Path, header: Header, arrays: Arrays) -> None:
 
 def read_header(path: Path) -> Header:
     with path.open("rb") as file:
-        return _read_head(file, path)[0]
+        return _read_head(file, path)
 
 
 def read(path: Path) -> tuple[Header, Arrays]:
     with path.open("rb") as file:
-        header, head = _read_head(file, path)
-        checksum = hashlib.sha256(head)
+        header = _read_head(file, path)
         try:
             arrays = {name: np.empty(shape, dtype) for name, dtype, shape in header.arrays}
         except MemoryError:
             raise ValueError(f"There is not enough memory for the checkpoint {path}.") from None
         except ValueError as error:
             raise damaged(path, error) from None
+        _verify(file, path)
         for array in arrays.values():
             file.readinto(_bytes_of(array))
-            checksum.update(_bytes_of(array))
-        if file.read(_CHECKSUM_BYTES + 1) != checksum.digest():
-            raise damaged(path, "its checksum is wrong")
     return header, arrays
 
 
@@ -93,7 +89,7 @@ def damaged(path: Path, cause: object) -> ValueError:
     return ValueError(f"The checkpoint {path} is damaged ({cause}). Delete it to start again.")
 
 
-def _read_head(file: BinaryIO, path: Path) -> tuple[Header, bytes]:
+def _read_head(file: BinaryIO, path: Path) -> Header:
     """Read the two lines of text, and check that the file is as long as they say."""
     title = re.fullmatch(rb"graftwood checkpoint (\d+)\n", file.readline(32))
     if not title:
@@ -116,7 +112,22 @@ def _read_head(file: BinaryIO, path: Path) -> tuple[Header, bytes]:
         raise damaged(path, error) from None
     if file.tell() + data + _CHECKSUM_BYTES != size:
         raise damaged(path, "its length is wrong")
-    return header, title[0] + line
+    # An array with no columns takes no bytes, however many rows it claims.
+    if any(math.prod(filter(None, shape)) > size for _, _, shape in header.arrays):
+        raise damaged(path, "an array's shape is absurd")
+    return header
+
+
+def _verify(file: BinaryIO, path: Path) -> None:
+    """Check the checksum in small blocks, before any array is filled, and leave `file` in place."""
+    place, checksum = file.tell(), hashlib.sha256()
+    end = file.seek(-_CHECKSUM_BYTES, os.SEEK_END)
+    file.seek(0)
+    for start in range(0, end, _BLOCK_BYTES):
+        checksum.update(file.read(min(_BLOCK_BYTES, end - start)))
+    if file.read() != checksum.digest():
+        raise damaged(path, "its checksum is wrong")
+    file.seek(place)
 
 
 def _bytes_of(array: NDArray[Any]) -> memoryview:
@@ -124,4 +135,7 @@ def _bytes_of(array: NDArray[Any]) -> memoryview:
 
 
 def _limits() -> str:
-    return f"The limit is {MAX_BYTES >> 20:,} MiB, with {MAX_HEADER_BYTES >> 20} MiB of header."
+    return (
+        f"The limits are {MAX_BYTES >> 20:,} MiB, {MAX_ARRAYS:,} arrays "
+        f"and {MAX_HEADER_BYTES >> 20} MiB of header."
+    )

@@ -5,6 +5,8 @@ import math
 import os
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +49,7 @@ class Checkpoint:
         self.fingerprint = digest([*settings, evolution.migration_interval, fingerprint])
         self._saved_at = -math.inf
         self._cost = 0.0
+        self._untried = False
 
     @property
     def due(self) -> bool:
@@ -86,6 +89,20 @@ class Checkpoint:
         for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
             draft.unlink(missing_ok=True)
 
+    @contextmanager
+    def under_suspicion(self) -> Iterator[None]:
+        """Only the steps know what their memory should hold, so its test is its first use."""
+        untried, self._untried = self._untried, False
+        try:
+            yield
+        except (LookupError, TypeError, ValueError) as error:
+            if not untried:
+                raise
+            raise ValueError(
+                f"The search failed as it resumed from the checkpoint {self.path} ({error!r}). "
+                "If it runs without that file, the file is damaged."
+            ) from error
+
     def _load(self, monitor: Monitor) -> None:
         header, arrays = checkpoint_file.read(self.path)
         try:
@@ -93,6 +110,7 @@ class Checkpoint:
         except (ValueError, TypeError, LookupError) as error:
             raise checkpoint_file.damaged(self.path, repr(error)) from error
         self._check_fitness(monitor.state.islands[0].population)
+        self._untried = True
         monitor.clock.offset = header.seconds
         monitor.go_back(monitor.state.tally)
         # A budget may have been raised and a callback may think again, but a step's word stands.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -99,7 +99,8 @@ def evolve(
     with monitor.watching(verbose), _runner(evolution, monitor.clock, n_jobs, scheduler) as run:
         try:
             while not monitor.stopped_by:
-                _advance(evolution, run, monitor, stride)
+                with saver.under_suspicion() if saver else nullcontext():
+                    _advance(evolution, run, monitor, stride)
                 if saver and saver.due and not monitor.stopped_by:
                     saver.save(monitor)
             _finish(monitor, saver, needs_islands)

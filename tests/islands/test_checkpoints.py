@@ -160,9 +160,11 @@ def test_any_damage_is_refused(sphere, saved, where, cut, new):
     [
         lambda arrays: arrays.pop("0/fitness/"),
         lambda arrays: arrays.pop("log/rows/gen"),
+        lambda arrays: arrays.pop("2/memory/step"),
         lambda arrays: arrays.update({"1/members/": arrays["1/members/"][:3]}),
         lambda arrays: arrays.update({"best/fitness/": np.array(["a"])}),
         lambda arrays: arrays.update({"log/rows/best": np.arange(5) + 99}),
+        lambda arrays: arrays.update({"log/rows/best": np.empty((10**12, 0))}),
         lambda arrays: arrays.update({"stray": np.zeros(1)}),
     ],
 )
