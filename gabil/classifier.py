@@ -113,8 +113,8 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         **parameters: Any,
     ) -> Self:
         """GABIL as De Jong, Spears and Gordon gave it in 1993."""
-        operators = {"add_alternative": add_alternative, "drop_condition": drop_condition}
-        return cls(search="original", adaptive=adaptive, **(operators | parameters))
+        parameters.update(add_alternative=add_alternative, drop_condition=drop_condition)
+        return cls(search="original", adaptive=adaptive, **parameters)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Evolve rules. On Ctrl-C, the best so far becomes the model before the error goes on."""
@@ -167,7 +167,7 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
     def _read(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Batch:
         if reset:  # A fit that fails must not leave old rules under new column names.
             for name in ("_fitted", "_memory"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         frame = read_frame(self, X, reset=reset)
         return Batch(frame, read_target(y, len(frame)), check_weights(sample_weight, len(frame)))
 

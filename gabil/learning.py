@@ -106,8 +106,9 @@ def _search(settings: Settings, training: Training, start: Start | None) -> Sear
 def _evolve(settings: Settings, search: Search, training: Training, clock: Clock) -> Result:
     budget = search.budget(settings.generations, settings.n_islands)
     if settings.max_time is not None:
-        # Finishing passes over all the rows, so it takes about half as long as reading them did.
-        budget = replace(budget, max_time=max(1e-6, 0.85 * clock.remaining - 0.5 * clock.elapsed))
+        # Finishing passes over all the rows for each condition, and a longer search finds more.
+        share = 0.85 - 0.35 * min(1, len(training.labels) / 500_000)
+        budget = replace(budget, max_time=max(1e-6, share * clock.remaining - 0.5 * clock.elapsed))
     try:
         return evolve(
             search.toolbox(),

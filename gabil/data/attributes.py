@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from evosearch.learning.columns import Categories, Category
 from gabil.data.cuts import choose_cuts
 from gabil.data.groups import group_alike
-from gabil.data.thresholds import grain_of, middle_of_gap, readable
+from gabil.data.thresholds import middle_of_gap, readable
 from gabil.kernels.hypotheses import Bits, Floats, Integers
 from gabil.kernels.matching import MAX_VALUES
-from gabil.model.rules import Column, Mask, OneOf, Within
+from gabil.model.rules import Cells, Column, Mask, OneOf, Within
 
 _NEVER = 1e6
 """The cost, in bits, of naming values that are too rare to learn from."""
@@ -67,24 +67,24 @@ class Binned:
     def encode(self, cells: Floats) -> NDArray[np.intp]:
         return np.where(np.isnan(cells), len(self.costs) - 1, self.below.searchsorted(cells))
 
-    def specimens(self) -> Floats:
+    def specimens(self) -> Cells:
         """One cell of each value."""
         cells = [*self.below, self.above[-1] if len(self.above) else 0.0, np.nan]
         return np.array(cells[: len(self.costs)])
 
-    def condition(self, allowed: Bits, cells: Floats) -> Within:
+    def condition(self, allowed: Bits, grain: float) -> Within:
         bins = [0, *allowed[: self.n_bins].tolist(), 0]
         ends = [
-            self._bound(cut, cells) for cut in range(len(bins) - 1) if bins[cut] != bins[cut + 1]
+            self._bound(cut, grain) for cut in range(len(bins) - 1) if bins[cut] != bins[cut + 1]
         ]
         intervals = tuple(zip(ends[::2], ends[1::2], strict=True))
         return Within(self.column, intervals, bool(allowed[self.n_bins :].any()))
 
-    def _bound(self, cut: int, cells: Floats) -> float:
+    def _bound(self, cut: int, grain: float) -> float:
         if cut in (0, self.n_bins):
             return math.inf if cut else -math.inf
         low, high = middle_of_gap(self.below[cut - 1], self.above[cut - 1])
-        return readable(low, high, self.column.kind, grain_of(cells, self.column.kind))
+        return readable(low, high, self.column.kind, grain)
 
 
 @dataclass
@@ -133,7 +133,7 @@ class Grouped:
     def _of(
         cls, column: Column, categories: list[Category], values: list[NDArray[np.intp]], seen: Mask
     ) -> "Grouped":
-        groups, costs, n_seen = np.full(len(seen), -1), [], np.count_nonzero(seen)
+        groups, costs, n_seen = np.full(len(seen), -1), [], int(seen.sum())
         single = 1 + _CATEGORY_SHARE * math.log2(max(n_seen - 1, 1))
         for value, members in enumerate(values):
             groups[members], size = value, len(members)
@@ -151,12 +151,12 @@ class Grouped:
         groups = [*(known.get(category, 0) for category in cells.values), self.groups[-1]]
         return np.maximum(groups, 0)[cells.codes]
 
-    def specimens(self) -> Categories:
+    def specimens(self) -> Cells:
         """One cell of each value."""
         values, first = np.unique(self.groups, return_index=True)
         return Categories(self.categories, first[values >= 0])
 
-    def condition(self, allowed: Bits, cells: Categories) -> OneOf:
+    def condition(self, allowed: Bits, grain: float) -> OneOf:
         """List the allowed categories, or the others if that is shorter."""
         negated = bool(self.costs @ allowed > self.costs @ (1 - allowed))
         listed = np.flatnonzero(np.append(allowed != negated, False)[self.groups]).tolist()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,6 +66,11 @@ class Encoding:
     def n_classes(self) -> int:
         return len(self.examples.classes)
 
+    @cached_property
+    def errors_of_no_rules(self) -> int:
+        counts = np.bitwise_count(self.examples.classes.view(np.uint64)).sum(axis=1)
+        return self.n_examples - int(counts.max())
+
     @property
     def width(self) -> int:
         """The bits in one rule."""
@@ -82,7 +88,7 @@ class Encoding:
             for index in np.flatnonzero(tested[rule]):
                 attribute, column = self.attributes[index], self.attributes[index].column
                 allowed = rules[rule, edges[index] : edges[index + 1]]
-                test = attribute.condition(allowed, training.table[column.index])
+                test = attribute.condition(allowed, training.grains[column.index])
                 conditions[column] = conditions[column] & test if column in conditions else test
             clauses.append((list(conditions.values()), int(labels[rule]) % self.n_classes))
         return clauses
@@ -163,6 +169,6 @@ def _screen(training: Training) -> list[Column]:
     for column in training.columns:
         for attribute in _learn(training, column, rows, 3, 6, unit)[:1]:
             values = attribute.encode(take(training.table[column.index], rows))
-            scores[column.index] = information(unit * cross_table(values, training.labels[rows]))
+            scores[column.index] = information(cross_table(values, training.labels[rows], unit))
     best = np.argsort(-scores, kind="stable")[:MAX_ATTRIBUTES]
     return [training.columns[index] for index in np.sort(best)]

@@ -22,7 +22,7 @@ def group_alike(
     rows = np.isin(codes, candidates)
     if not rows.any():
         return []
-    counts = unit * cross_table(candidates.searchsorted(codes[rows]), labels[rows])
+    counts = cross_table(candidates.searchsorted(codes[rows]), labels[rows], unit)
     telling = _telling(counts)
     candidates, counts = candidates[telling], counts[telling]
     if not len(counts):
@@ -50,10 +50,11 @@ def _telling(counts: Floats) -> NDArray[np.bool_]:
     return repeated | (mixed + 3 < 0.1 * unexplained)
 
 
-def cross_table(codes: NDArray[np.intp], labels: Integers) -> Integers:
-    """The examples of each value (rows) and class (columns)."""
+def cross_table(codes: NDArray[np.intp], labels: Integers, unit: float) -> Floats:
+    """The evidence for each value (rows) and class (columns), at `unit` for each example."""
     shape = codes.max() + 1, labels.max() + 1
-    return np.bincount(codes * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = np.bincount(codes * shape[1] + labels, minlength=shape[0] * shape[1])
+    return unit * counts.reshape(shape).astype(np.float64)
 
 
 def information(counts: Floats) -> float:

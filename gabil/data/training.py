@@ -1,6 +1,7 @@
 """From what a user passes to `fit`, to distinct rows whose weights count evidence."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 
 from evosearch.learning.columns import Categories, as_categories, as_numbers, is_categorical
 from evosearch.learning.rows import distinct_rows
+from gabil.data.thresholds import grain_of
 from gabil.kernels.hypotheses import Floats
 from gabil.model.rules import Cells, Column, Kind
 
@@ -58,6 +60,14 @@ class Training:
     labels: NDArray[np.int64]
     sample_weights: Floats
     weights: Floats
+
+    @cached_property
+    def grains(self) -> list[float]:
+        """For each column, a whole unit of which all its numbers are multiples, or else 0."""
+        return [
+            0.0 if column.kind == "category" else grain_of(cells, column.kind)
+            for column, cells in zip(self.columns, self.table, strict=True)
+        ]
 
 
 def read_target(y: ArrayLike | None, n_rows: int) -> NDArray[Any]:

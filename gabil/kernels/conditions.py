@@ -6,8 +6,6 @@ examples that one bit of description must gain.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gabil.kernels.hypotheses import Floats, Integers
 from gabil.kernels.matching import routine
 
@@ -61,9 +59,9 @@ def best_subset(gains: Floats, costs: Floats, price: float) -> tuple[int, float]
     choosing = barring = 0.0
     for value in range(len(gains)):
         gain, cost = gains[value], price * costs[value]
-        chosen |= np.int64(gain > cost) << value
+        chosen |= int(gain > cost) << value
         choosing += max(gain - cost, 0.0)
-        barred |= np.int64(gain < -cost) << value
+        barred |= int(gain < -cost) << value
         barring += max(gain, -cost)
     if choosing >= barring:
         return chosen, choosing

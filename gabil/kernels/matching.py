@@ -109,7 +109,7 @@ def read_rule(examples: Examples, bits: Bits, masks: Integers) -> int:
         values = bits[edges[attribute] : edges[attribute + 1]]
         mask = 0
         for value in range(len(values)):
-            mask |= np.int64(values[value]) << value
+            mask |= int(values[value] != 0) << value
         masks[attribute] = mask
     label = 0
     for place in range(edges[-1], len(bits)):

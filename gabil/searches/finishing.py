@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gabil.data.encoding import Clause
-from gabil.data.thresholds import grain_of, likely_range, readable
+from gabil.data.thresholds import likely_range, readable
 from gabil.data.training import Training
 from gabil.kernels.hypotheses import Floats
 from gabil.model.rules import Condition, Mask, Rule, RuleList, Within, first_match
@@ -81,7 +81,8 @@ def _count(fired: NDArray[np.intp], n_rules: int, training: Training, weights: F
     """The weight of each class (columns) that each rule (rows) decides."""
     n_classes = len(training.classes)
     cells = fired * n_classes + training.labels
-    return np.bincount(cells, weights, n_rules * n_classes).reshape(n_rules, n_classes)
+    totals = np.bincount(cells, weights, n_rules * n_classes)
+    return np.asarray(totals, np.float64).reshape(n_rules, n_classes)
 
 
 def _sharpness(counts: Floats) -> float:
@@ -142,8 +143,8 @@ class _Revision:
                 self.failures += self.fails[index]
 
     def _settled(self, condition: Within, rows: NDArray[np.intp], gains: Floats) -> Within:
-        cells, kind = self.training.table[condition.column.index], condition.column.kind
-        values, grain = cells[rows], grain_of(cells, kind)
+        index, kind = condition.column.index, condition.column.kind
+        values, grain = self.training.table[index][rows], self.training.grains[index]
         low, high = condition.intervals[0]
         inside = values <= high
         if low > -math.inf and (span := likely_range(values[inside], -gains[inside])):

@@ -1,7 +1,7 @@
 """The default search: GABIL's operators, then local edits, under a description-length fitness."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ _WORK_FOR_THREADS = 4000
 _FLIPS_PER_CHILD = 0.3
 _NICHE_SIZE = 5
 _CAUTION = 6.0
-_FRONT_STEP = 0.7
+_READABLE = 50
+"""The front has finer steps, and more tries at each, below this many conditions."""
 
 
 @dataclass
@@ -56,8 +57,7 @@ class MemeticSearch(Search):
 
     def populate(self, turn: Turn) -> Hypotheses:
         """Empty lists, whose prices range from that of a few rules to that of very many."""
-        counts = np.bitwise_count(self.encoding.examples.classes.view(np.uint64)).sum(axis=1)
-        price = self._description.price((self.encoding.n_examples - int(counts.max())) // 2)
+        price = self._description.price(self.encoding.errors_of_no_rules // 2)
         prices = price * np.geomspace(1.35, 0.1, self.size)
         return Hypotheses.of([self._no_rules] * self.size, prices.tolist())
 
@@ -71,9 +71,12 @@ class MemeticSearch(Search):
 
     def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
         draw_plan = self._child_plan if turn.generation else self._seeding_plan
+        scarcities = np.maximum(0, turn.rng.uniform(-0.5, 1, len(members))).tolist()
         plans = [
-            draw_plan(price, length, turn.rng)
-            for price, length in zip(members.prices.tolist(), members.lengths.tolist(), strict=True)
+            draw_plan(self._raised(price, scarcity), length, turn.rng)
+            for price, scarcity, length in zip(
+                members.prices.tolist(), scarcities, members.lengths.tolist(), strict=True
+            )
         ]
         seed = draw_seed(turn.rng) // 2
         outcomes: dict[int, Outcome] = {}
@@ -86,7 +89,7 @@ class MemeticSearch(Search):
         threads = self.threads if self._scan_work > _WORK_FOR_THREADS else 1
         for_chunks(work, len(members), 1, threads)
         done, description = [outcomes[index] for index in sorted(outcomes)], self._description
-        turn.evaluations += sum(outcome.scans for outcome in done)
+        turn.evaluations += sum(self._scans(plans[index], each) for index, each in outcomes.items())
         prices = [description.price(each.errors, each.model_bits) for each in done]
         improved = Hypotheses.of([each.rules for each in done], prices)
         return Scored(improved, np.array([description.length(each) for each in done]))
@@ -107,19 +110,36 @@ class MemeticSearch(Search):
     def front(self, population: Scored, training: Training, clock: Clock) -> list[RuleList]:
         """The fittest list, and what is left of it under ever tighter limits on conditions."""
         best = population.best().members
-        rules, plan = best[0], self._plan(float(best.prices[0]))
+        rules, price = best[0], float(best.prices[0])
         lists = [finish(self.encoding.decode(rules, training), training)]
         size = lists[0].size
-        while (size := int(_FRONT_STEP * size)) and not clock.expired:
-            tighter = plan._replace(max_conditions=size)
-            outcomes = [
-                self._improve(start, rules, tighter._replace(loans=loans), size + loans)
-                for start in (rules, self._no_rules)
-                for loans in (0, 8)
-            ]
-            rules = min(outcomes, key=lambda each: (each.errors, each.conditions)).rules
+        while (size := int(size * (0.7 if size < _READABLE else 0.5))) and not clock.expired:
+            rules = replace(self, max_conditions=size)._shorten(rules, price)
             lists.append(finish(self.encoding.decode(rules, training), training))
         return [*lists, finish([], training)]
+
+    def _shorten(self, rules: Bits, price: float) -> Bits:
+        """The best of some tries within the limit: from these rules or none, at several prices."""
+        tries = [(rules, 0.0), (rules, 0.5)]
+        if self.max_conditions < _READABLE:
+            tries += [(self._no_rules, 0.5), (self._no_rules, 0.8)]
+        outcomes = []
+        for seed, (start, scarcity) in enumerate(tries):
+            plan = self._plan(self._raised(price, scarcity))._replace(loans=4 * seed)
+            outcomes.append(self._improve(start, rules, plan, seed))
+        best = min(outcomes, key=lambda each: (each.errors, each.conditions))
+        filled = self._improve(best.rules, rules, self._plan(price)._replace(loans=8), len(tries))
+        return filled.rules if filled.errors < best.errors else best.rules
+
+    def _raised(self, price: float, scarcity: float) -> float:
+        """Under a tight limit a condition must beat those that it keeps out, not just pay its bits.
+
+        At a `scarcity` of 1, it must put right its share of all the errors of an empty list.
+        """
+        bits = self.max_conditions * (self.encoding.costs.condition + self.encoding.costs.rule)
+        return float(
+            price * max(1, self.encoding.errors_of_no_rules / bits / max(price, 1e-9)) ** scarcity
+        )
 
     def _seeding_plan(self, price: float, length: int, rng: np.random.Generator) -> Plan:
         return self._plan(price)._replace(
@@ -143,6 +163,13 @@ class MemeticSearch(Search):
     def _plan(self, price: float) -> Plan:
         max_scans = max(_MIN_SCANS_PER_CHILD, min(5000, _WORK_PER_CHILD // self._scan_work))
         return Plan(price, self.max_rules, self.max_conditions, max_scans)
+
+    def _scans(self, plan: Plan, outcome: Outcome) -> int:
+        """The work of one child, counting the passes over its list that find places for rules."""
+        words = (
+            (plan.moves + plan.loans) * len(outcome.rules) * len(self.encoding.examples.everyone)
+        )
+        return outcome.scans + 4 * words // self._scan_work
 
     def _improve(self, rules: Bits, lenders: Bits, plan: Plan, seed: int) -> Outcome:
         return improve(self.encoding.examples, self.encoding.costs, rules, lenders, plan, seed)
