@@ -9,6 +9,7 @@ import argparse
 import time
 import warnings
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,16 @@ from deap import gp as deap_gp
 from scipy.optimize import least_squares
 
 import gp
+
+TECHNIQUES = {
+    "side-searches": ("gp.formulas.sums.SumSteps._rounds_of_side_search", lambda *_: 0),
+    "symmetries": ("gp.formulas.proposals._WITH_SYMMETRIES", 0),
+    "target-powers": ("gp.formulas.proposals._WITH_A_POWER", 0),
+    "parts": ("gp.formulas.proposals._FOR_A_PART", 0),
+    "racing": ("gp.formulas.race.Race.standards", lambda *_: {}),
+    "inner-constants": ("gp.formulas.sums._FITTING_STEPS", 0),
+}
+"""What to replace, to switch each one off."""
 
 
 class Law:
@@ -97,7 +108,10 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--operon", action="store_true", help="run Operon too, without noise")
     parser.add_argument("--out", type=Path, help="a CSV file to add the results to")
+    parser.add_argument("--without", choices=TECHNIQUES, help="a technique to switch off")
     options = parser.parse_args()
+    if options.without:
+        patch(*TECHNIQUES[options.without]).start()
     if options.operon and options.noise:
         parser.error("Operon's constants aren't refitted, so it runs without noise only.")
     warnings.simplefilter("ignore", RuntimeWarning)
@@ -112,7 +126,7 @@ def main():
             rows.append(("laws", learner, options.seconds, name, float(found), seconds))
             text = model.export_text() if learner == "Graftwood" else ""
             print(
-                f"{name:22} {learner:10} {'yes' if found else 'no':4}{seconds:5.1f} s  {text[:150]}",
+                f"{name:22} {learner:10} {'yes' if found else 'no':4}{seconds:5.1f} s  {text:.150}",
                 flush=True,
             )
     results = pd.DataFrame(rows, columns=["suite", "learner", "budget", "task", "score", "seconds"])

@@ -37,9 +37,8 @@ def step(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Compile a function that only kernels call. With no Python wrapper, it compiles sooner."""
     if function is None:
         return partial(step, **options)
-    return numba.njit(
-        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
-    )
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", **options)
 
 
 @cache

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from evosearch.members import join, take
 from gp.breeding import Method, breed, random_population
 from gp.deap_engine import BUILT_IN, Operators, breed_trees, random_trees
-from gp.gathering import gather
 from gp.language import Language
 from gp.operators import Variation
 from gp.population import Forest, Population, check_forest
@@ -128,7 +127,7 @@ class Programs:
     def __getitem__(self, index: Any) -> Any:
         if np.ndim(index) == 0:
             return [branch[index] for branch in self.branches]
-        return Programs([_take(branch, index) for branch in self.branches])
+        return Programs([take(branch, index) for branch in self.branches])
 
     def __add__(self, other: "Programs") -> "Programs":
         return Programs(list(map(join, self.branches, other.branches)))
@@ -153,10 +152,10 @@ class ProgramEngine:
         branches = list(parents.branches)
         for number in np.unique(chosen):
             varied = np.flatnonzero(chosen == number)
-            children = self.engines[number].breed(_take(branches[number], varied), rng)
+            children = self.engines[number].breed(take(branches[number], varied), rng)
             places = np.arange(count)
             places[varied] = count + np.arange(len(varied))
-            branches[number] = _take(join(branches[number], children), places)
+            branches[number] = take(join(branches[number], children), places)
         return Programs(branches)
 
     def pack(self, members: Programs) -> Arrays:
@@ -197,10 +196,6 @@ def breeding_toolbox(engine: Engine, count: int) -> Toolbox:
     toolbox.register("pack", engine.pack)
     toolbox.register("unpack", engine.unpack)
     return toolbox
-
-
-def _take(branch: Population | list[PrimitiveTree], indices: NDArray[np.intp]) -> Any:
-    return gather(branch, indices) if isinstance(branch, Population) else take(branch, indices)
 
 
 def _sizes(branch: Population | list[PrimitiveTree]) -> NDArray[np.int64]:

@@ -19,6 +19,9 @@ from gp.language import CONSTANT, Grammar
 lean_step = partial(step, _nrt=False)
 """For steps that allocate nothing. Counting references to arrays would cost more than the work."""
 
+int64: Any = np.int64
+"""For kernels: Numba compiles a callee anew for each literal or narrower integer it is given."""
+
 TRIES = 12
 
 
@@ -79,7 +82,7 @@ def new_bench(grammar: Grammar, variation: Variation, width: int, room: int) -> 
 def subtree_end(arity: NDArray[np.uint8], codes: NDArray[np.uint16], node: int) -> int:
     missing = 1
     while missing:
-        missing += np.int64(arity[codes[np.uint64(node)]]) - 1
+        missing += int64(arity[codes[np.uint64(node)]]) - 1
         node += 1
     return node
 
@@ -95,29 +98,37 @@ def depth_of(bench: Bench, codes: NDArray[np.uint16]) -> int:
         deepest = max(deepest, depth)
         # Two are always written, since a branch on the arity would be mispredicted.
         depths[np.uint64(top)] = depths[np.uint64(top + 1)] = depth + 1
-        arity = np.int64(bench.grammar.arity[code])
+        arity = int64(bench.grammar.arity[code])
         if arity > 2:
             depths[top : top + arity] = depth + 1
         top += arity
     return deepest
 
 
-@intrinsic
-def _move_rows(typing_context: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
-    """`target[at:][:count] = source[start:][:count]` by memmove, which is quick on short runs too."""
+def _type_move_rows(
+    typing_context: Any, target: Any, at: Any, source: Any, start: Any, count: Any
+) -> Any:
+    """`target[at:][:count] = source[start:][:count]` by memmove, which is quick on short runs."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         to, origin = (context.make_array(target)(context, builder, values[n]) for n in (0, 2))
-        row = to.itemsize if target.ndim == 1 else builder.mul(to.itemsize, builder.extract_value(to.shape, 1))
-        ends = (
+        row = (
+            to.itemsize
+            if target.ndim == 1
+            else builder.mul(to.itemsize, builder.extract_value(to.shape, 1))
+        )
+        destination, source_start = (
             cgutils.pointer_add(builder, array.data, builder.mul(first, row))
             for array, first in ((to, values[1]), (origin, values[3]))
         )
-        cgutils.raw_memmove(builder, *ends, values[4], row)
+        cgutils.raw_memmove(builder, destination, source_start, values[4], row)
 
     if target == source and target.layout == "C":
         return types.void(target, types.intp, source, types.intp, types.intp), generate
     return None
+
+
+_move_rows: Any = intrinsic(_type_move_rows)
 
 
 @lean_step
@@ -146,7 +157,7 @@ def graft(bench: Bench, parent: Tree, cut: int, donor: Tree, scion: int, child: 
     size = len(parent.codes) - (cut_end - cut) + (scion_end - scion)
     if size > limits.max_size:
         return 0
-    at = copy_nodes(parent, np.int64(0), cut, child, np.int64(0))
+    at = copy_nodes(parent, int64(0), cut, child, int64(0))
     at = copy_nodes(donor, scion, scion_end, child, at)
     copy_nodes(parent, cut_end, len(parent.codes), child, at)
     if size > limits.max_depth and depth_of(bench, child.codes[:size]) > limits.max_depth:
@@ -167,7 +178,7 @@ def choose_cut(bench: Bench, codes: NDArray[np.uint16]) -> int:
 @lean_step
 def put_terminal(bench: Bench, tree: Tree, at: int) -> int:
     terminals, constants = bench.grammar.terminals, bench.grammar.constants
-    code = np.int64(terminals[below(bench.stream, len(terminals))])
+    code = int64(terminals[below(bench.stream, len(terminals))])
     value = constants[below(bench.stream, len(constants))] if code == CONSTANT else 0.0
     return put_node(tree, at, code, value)
 
@@ -178,14 +189,14 @@ def random_tree(bench: Bench, shallowest: int, deepest: int, child: Tree) -> int
     grammar, depths = bench.grammar, bench.stack
     room = min(bench.variation.max_size, len(child.codes))
     leaf_share = len(grammar.terminals) / (len(grammar.terminals) + len(grammar.functions))
-    size, top = np.int64(0), 1
+    size, top = int64(0), 1
     depths[0] = 0
     while top:
         top -= 1
         depth = depths[top]
         ends = depth >= deepest or (depth >= shallowest and uniform(bench.stream) < leaf_share)
         if not ends and len(grammar.functions):
-            code = np.int64(grammar.functions[below(bench.stream, len(grammar.functions))])
+            code = int64(grammar.functions[below(bench.stream, len(grammar.functions))])
             if size + top + 1 + grammar.arity[code] <= room:
                 size = put_node(child, size, code, 0.0)
                 for _ in range(grammar.arity[code]):
@@ -204,7 +215,7 @@ def cross(bench: Bench, parent: Tree, mate: Tree, child: Tree) -> int:
 
 @lean_step
 def mutate_subtree(bench: Bench, parent: Tree, child: Tree) -> int:
-    root = np.int64(0)
+    root = int64(0)
     random_tree(bench, root, below(bench.stream, bench.variation.subtree_depth + 1), bench.spare)
     return graft(bench, parent, below(bench.stream, len(parent.codes)), bench.spare, root, child)
 
@@ -220,7 +231,7 @@ def hoist(bench: Bench, parent: Tree, child: Tree) -> int:
 
 @lean_step
 def copy_tree(parent: Tree, child: Tree) -> int:
-    return copy_nodes(parent, np.int64(0), len(parent.codes), child, np.int64(0))
+    return copy_nodes(parent, int64(0), len(parent.codes), child, int64(0))
 
 
 @lean_step

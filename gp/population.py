@@ -9,7 +9,9 @@ import numpy as np
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from numpy.typing import ArrayLike, NDArray
 
+from evosearch.jit import kernel
 from gp.language import CONSTANT, Language
+from gp.operators import Tree, copy_nodes, new_tree
 
 
 class Forest(NamedTuple):
@@ -98,13 +100,20 @@ class Population:
             tree = Forest(codes[first:last], values[first:last], _starts([last - first]))
             return Population(self.language, tree).to_trees()[0]
         new_starts = _starts(last - first)
-        nodes = np.repeat(first - new_starts[:-1], last - first)
-        nodes += np.arange(len(nodes))
-        taken = Forest(codes.take(nodes), values.take(nodes, axis=0), new_starts)
+        taken = Forest(*new_tree(new_starts[-1], values.shape[1]), new_starts)
+        _copy_trees(self.forest, np.ascontiguousarray(first), taken)
         return Population(self.language, taken)
 
     def __add__(self, other: "Population") -> "Population":
         return Population(self.language, join_forests([self.forest, other.forest]))
+
+
+@kernel(_nrt=False)
+def _copy_trees(forest: Forest, firsts: NDArray[np.int64], taken: Forest) -> None:
+    source, target = Tree(forest.codes, forest.values), Tree(taken.codes, taken.values)
+    for index, first in enumerate(firsts):
+        at, end = taken.starts[index], taken.starts[index + 1]
+        copy_nodes(source, first, first + end - at, target, at)
 
 
 def join_forests(forests: Sequence[Forest]) -> Forest:
@@ -125,6 +134,7 @@ def check_forest(forest: Forest, language: Language) -> None:
     codes, values, starts = forest
     if not (
         (codes.dtype, values.dtype, starts.dtype) == (np.uint16, np.float64, np.int64)
+        and values.flags.c_contiguous
         and (codes.ndim, values.ndim, starts.ndim) == (1, 2, 1)
         and starts[:1].tolist() == [0]
         and starts[-1] == len(codes) == len(values)

@@ -27,7 +27,7 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for the formulas. On Ctrl-C the best so far are kept, and the interrupt goes on."""
+        """Find the formulas. On Ctrl-C the best so far are kept before it is raised again."""
         clock = self._start_clock()
         classes, codes = class_targets(y, self)
         targets = memberships(codes, len(classes))
@@ -67,7 +67,8 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
             *["values = np.hstack([-values, values])"] * (len(self.classes_) == 2),
             "undefined = np.isnan(values).any(axis=1)",
             "probabilities = 1 / (1 + np.exp(-np.maximum(values, -700)))",
-            f"best = np.where(undefined, {self.class_shares_.argmax()}, probabilities.argmax(axis=1))",
+            f"commonest = {self.class_shares_.argmax()}",
+            "best = np.where(undefined, commonest, probabilities.argmax(axis=1))",
             f"return np.array({self.classes_.tolist()!r})[best]",
         ]
 

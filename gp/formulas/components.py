@@ -31,9 +31,13 @@ def candidates(fronts: Sequence[Front], inputs: Sequence[int], count: int) -> li
 
 
 def unlike_features(
-    pool: list[Expression], column: Callable[[int], Floats], targets: Floats, weights: Floats, count: int
+    pool: list[Expression],
+    column: Callable[[int], Floats],
+    targets: Floats,
+    weights: Floats,
+    count: int,
 ) -> tuple[list[Expression], float]:
-    """Pick `count` greedily. Return them, and the share of the targets that they leave unexplained."""
+    """Pick `count` greedily. Return them, and the share of the targets' variance left."""
 
     def standard(values: Floats) -> Floats:
         centred = values - np.average(values, axis=1, weights=weights, keepdims=True)
@@ -43,7 +47,11 @@ def unlike_features(
 
     values = np.array([f.evaluate(column) for f in pool]).reshape(len(pool), len(weights))
     usable = np.isfinite(values).all(axis=1)
-    pool, values, left = [f for f, ok in zip(pool, usable, strict=True) if ok], values[usable], standard(targets)
+    pool, values, left = (
+        [f for f, ok in zip(pool, usable, strict=True) if ok],
+        values[usable],
+        standard(targets),
+    )
     values = standard(values)
     fresh, likeness = values.copy(), np.zeros(len(pool))
     alone = ((values @ left.T) ** 2).mean(axis=1)

@@ -1,7 +1,6 @@
 """Description length: how much better a formula must fit to be worth each further node."""
 
 import math
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +8,6 @@ import numpy as np
 
 from gp.formulas.expression import Expression
 from gp.formulas.sample import Sample
-
-T = lambda name, default: type(default)(os.environ.get(name, default))  # TUNE
 
 PER_NODE = 0.6
 """Nats for a number, an input, a sum or a product."""
@@ -23,7 +20,7 @@ _PER_FUNCTION |= dict.fromkeys(("sin", "cos", "tanh", "asin", "acos", "atan"), 4
 _EASY_SIZE, _PER_FURTHER_NODE = 23, 1.0
 """Readers tire, so each node beyond this many costs more."""
 
-MOST_NATS = T("NCAP", 550.0)
+MOST_NATS = 550.0
 """However many rows there are, a node must cut the loss by a share that a reader would notice."""
 
 
@@ -94,4 +91,4 @@ def formula_nats(formula: Expression, choices: int) -> float:
 def wildness_nats(reach: Any, sample: Sample) -> Any:
     """For a formula that could go far beyond the targets, on some mix of inputs not yet seen."""
     usual = 20.0 if sample.loss.spec == "log_loss" else np.ptp(sample.y) or 1.0
-    return T("WILDN", 2.0) * np.log(np.clip(reach / (T("WILD", 10.0) * usual), 1, 1e6))
+    return 2.0 * np.log(np.clip(reach / (10.0 * usual), 1, 1e6))

@@ -83,7 +83,8 @@ class FormulaEstimator(FormulaModel):
 
     def _set_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments, which scikit-learn wants listed in each signature."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
 
     def _start_clock(self) -> Clock:
         Budget(self.generations, max_time=self.max_time)
@@ -106,11 +107,8 @@ class FormulaEstimator(FormulaModel):
         for output, loss in enumerate(losses):
             starters = written + self._last_formulas(training, output, settings)
             sample = training.sample(output, loss, [i for f in starters for i in f.inputs()])
-            place = {feature: index for index, feature in enumerate(sample.features)}
-            own = [
-                formula.substitute(lambda i, place=place: variable(place[i]))
-                for formula in starters
-            ]
+            place = {feature: variable(index) for index, feature in enumerate(sample.features)}
+            own = [formula.substitute(place.__getitem__) for formula in starters]
             searches.append(Search(sample, settings, own))
         keys = [
             joblib.hash(search.fingerprint[:-1]) if self.warm_start else "" for search in searches
@@ -171,7 +169,7 @@ class FormulaEstimator(FormulaModel):
         self.chosen_ = chosen
 
     def _written_formulas(self, training: Training) -> tuple[list[Expression], list[Function]]:
-        """The user's formulas, and the primitives: those asked for and those that the formulas need."""
+        """The user's formulas, and the primitives: those asked for and those the formulas use."""
         if isinstance(self.functions, str) or not np.iterable(self.functions):
             raise ValueError(
                 f"functions must be a list, such as ['add', 'sin'], not {self.functions!r}."
@@ -191,14 +189,15 @@ class FormulaEstimator(FormulaModel):
         for formula in written:
             if formula.size > self.max_size or formula.depth > self.max_depth:
                 raise ValueError(
-                    f"An initial formula has {formula.size} nodes and depth {formula.depth}, which passes max_size or max_depth."
+                    f"An initial formula has {formula.size} nodes and depth {formula.depth}, "
+                    "which passes max_size or max_depth."
                 )
         return written, functions + [n.function for f in written for n in f.walk() if n.function]
 
     def _last_formulas(
         self, training: Training, output: int, settings: Settings
     ) -> list[Expression]:
-        """For a warm start on other rows or settings: the formulas of the last fit that still apply."""
+        """For a warm start on other rows or settings: the last formulas that still apply."""
         if not (self.warm_start and self.__sklearn_is_fitted__() and output < len(self.outputs_)):
             return []
 

@@ -113,7 +113,7 @@ def to_population(expressions: Sequence[Expression], language: Language) -> Popu
     return Population(language, Forest(np.array(codes, np.uint16), values, starts))
 
 
-def tree_at(population: Population, index: int) -> Tree:
+def tree_at(population: Population, index: int | np.intp) -> Tree:
     codes, values, starts = population.forest
     nodes = slice(starts[index], starts[index + 1])
     return Tree(codes[nodes].copy(), values[nodes].copy())

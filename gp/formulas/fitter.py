@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.formulas.criterion import T
 from gp.formulas.kernels.constants import backward_rule, fit_constants
 from gp.formulas.kernels.least_squares import MAX_PARAMETERS, Layout, Workspace
 from gp.formulas.kernels.losses import loss_rule
@@ -33,7 +32,7 @@ from gp.numeric.tape import (
 )
 from gp.operators import Tree
 
-MARGIN = T("MARGIN", 0.1)
+MARGIN = 0.1
 """The share of an input's range, beyond each end, where formulas should still be defined."""
 
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.formulas.criterion import MOST_NATS, Criterion, T
+from gp.formulas.criterion import MOST_NATS, Criterion
 from gp.formulas.expression import Expression
 from gp.formulas.polishing import Polished
 
-_CHANCE = T("CHANCE", 3.5)
+_CHANCE = 3.5
 """To show that there is any pattern at all, some formula must pay its nats this many times over.
 A search of millions of formulas finds some that fit noise well enough to pay them once."""
 
-_OUTLIERS, _DOUBT = T("OUT", 4), T("DOUBT", 0.85)
+_OUTLIERS, _DOUBT = 4, 0.85
 """Most of what a formula gains on its few best rows is discounted: they may be slips of the pen."""
 
 
@@ -64,7 +64,7 @@ def _choice(candidates: Sequence[Polished], constant: Polished, criterion: Crite
     if all(_profit(constant, one, criterion, _CHANCE) <= 0 for one in candidates):
         return 0
     chosen, capped = 0, criterion.with_nats(MOST_NATS)
-    # Where little is left unexplained there may be a true law, which one more term would only spoil.
+    # Where little is left unexplained there may be a true law, which another term would spoil.
     unexplained = candidates[-1].losses.sum() / constant.losses.sum()
     price = float(np.interp(-np.log10(unexplained + 1e-300), (1.3, 2.3), (1.0, 3.0)))
     for index, one in enumerate(candidates):

@@ -9,6 +9,8 @@ from evosearch.selection import tournament
 from evosearch.streams import scramble
 from gp.population import Population
 
+_TOURNAMENT = 4
+
 
 def survivors(candidates: Scored, shapes: int) -> Scored:
     """The best tree of each size and shape. Trees made of the same nodes have the same shape."""
@@ -27,7 +29,9 @@ def _best_by_cell(
             shape = np.uint64(0)
             for code in codes[starts[tree] : starts[tree + 1]]:
                 shape += scramble(np.uint64(code))
-            cell = (starts[tree + 1] - starts[tree]) * shapes + np.int64(shape >> np.uint64(8)) % shapes
+            cell = (starts[tree + 1] - starts[tree]) * shapes + np.int64(
+                shape >> np.uint64(8)
+            ) % shapes
             if cells[cell] < 0 or fitness[tree] < fitness[cells[cell]]:
                 cells[cell] = tree
     return cells[cells >= 0]
@@ -49,14 +53,13 @@ def front(scored: Scored) -> NDArray[np.intp]:
     return order[best < np.concatenate([[np.inf], best[:-1]])]
 
 
-def parents(
-    scored: Scored, count: int, rng: np.random.Generator, greed: tuple[float, int, int]
-) -> NDArray[np.intp]:
-    """Draw some parents by fitness, and the rest by how near they are to the best of their size."""
-    share, by_fitness, by_size = greed
+def parents(scored: Scored, count: int, rng: np.random.Generator, share: float) -> NDArray[np.intp]:
+    """Draw a share by fitness, and the rest by nearness to the best of their size."""
     sizes = scored.members.sizes
     with np.errstate(invalid="ignore"):
         behind = scored.fitness / best_up_to_size(sizes, scored.fitness, sizes.max())[sizes]
     n_fittest = int(share * count)
-    fittest = tournament(-scored.fitness, n_fittest, rng, by_fitness)
-    return rng.permutation(np.append(fittest, tournament(-behind, count - n_fittest, rng, by_size)))
+    fittest = tournament(-scored.fitness, n_fittest, rng, _TOURNAMENT)
+    return rng.permutation(
+        np.append(fittest, tournament(-behind, count - n_fittest, rng, _TOURNAMENT))
+    )

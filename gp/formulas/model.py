@@ -56,7 +56,7 @@ class FormulaModel(ReadableModel):
 
     @property
     def pset_(self) -> PrimitiveSet:
-        """A primitive set for `program_`. Argument `i` is `features_[i]`: column `i`, if numeric."""
+        """The set for `program_`. Argument `i` is `features_[i]`: column `i`, if numeric."""
         used = [node.function for f in self._formulas for node in f.walk() if node.function]
         return primitive_set([*BUILT_IN, *used], len(self.features_))
 
@@ -133,14 +133,14 @@ class FormulaModel(ReadableModel):
             why = ", ".join(
                 dict.fromkeys(c for formula in formulas for c in causes(formula, inputs))
             )
-            message = f"The formula is undefined on {rows.sum():,} of {len(rows):,} rows: {why}."
+            message = f"The formula is undefined on {rows.sum():,} of {len(values):,} rows: {why}."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return values
 
     def _python_ending(self) -> list[str]:
         return ["return values"]
 
-    def _symbolic(self) -> "list[sympy.Expr]":
+    def _symbolic(self) -> list[Any]:
         from gp.formulas.export.symbolic import to_sympy
 
         return [to_sympy(formula, self.features_, column_names(self)) for formula in self._formulas]

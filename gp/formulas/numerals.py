@@ -23,7 +23,7 @@ class Numeral(NamedTuple):
     @property
     def surprise(self) -> float:
         """About the logarithm of how many numerals are as simple, in nats."""
-        for_pi = {0: 1.0, 1: 3.5}.get(abs(self.pi_power), 5.5)
+        for_pi = {0.0: 1.0, 1.0: 3.5}.get(abs(self.pi_power), 5.5)
         return for_pi + 1.3 * math.log(self.numerator * self.denominator)
 
 

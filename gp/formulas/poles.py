@@ -36,7 +36,7 @@ def reach_of(formula: Expression, low: Floats, high: Floats) -> float:
 
 
 def _suspects(formula: Expression, lows: Floats, highs: Floats) -> list[int]:
-    """The inputs that occur twice in a smallest part that may be undefined, if all such have some."""
+    """Inputs that occur twice in the smallest doubtful parts, if each such part has some."""
     doubtful = [
         part for part in formula.arguments if not np.isfinite(_bounds(part, lows, highs)).all()
     ]

@@ -69,7 +69,9 @@ class Polisher:
     def polish(self, found: Expression) -> Polished | None:
         """The finished formula, or None if it is inexact and may be undefined within the ranges."""
         simplifier = Simplifier(self._names, np.flatnonzero(self.sample.low > 0).tolist())
-        formula = simplifier.simplify(self._scales.to_table(found).fold(number, variable, self._call))
+        formula = simplifier.simplify(
+            self._scales.to_table(found).fold(number, variable, self._call)
+        )
         if formula.size > self._fitter.room:
             return None
         for _ in range(4):

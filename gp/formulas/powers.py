@@ -19,48 +19,36 @@ from evosearch.members import Scored
 from evosearch.seeds import draw_seed
 from evosearch.state import Turn
 from gp.formulas import grid
-from gp.formulas.criterion import Criterion, T
+from gp.formulas.criterion import Criterion
 from gp.formulas.expression import Expression, call, from_tree, number, tree_at, variable
 from gp.formulas.fitter import Fitter
 from gp.formulas.kernels.scoring import Effort
 from gp.formulas.sample import Floats, Sample
 from gp.formulas.snapping import snap
-from gp.formulas.steps import Steps, sum_over_nodes, room_for, weighted_functions
-from gp.numeric.primitives import Function, primitive_set
+from gp.formulas.steps import Steps, room_for, sum_over_nodes, weighted_functions
 from gp.language import CONSTANT, Grammar, Language
+from gp.numeric.primitives import Function, primitive_set
 from gp.numeric.tape import FIRST_EXPONENT, FREE, PINNED, RELAXED
 from gp.operators import Tree, Variation
 from gp.population import Forest, Population
 
-_SIZES = T("BMIN", 8), T("BSIZE", 20)
-_WEIGHTS = {
-    "add": 12,
-    "mul": 8,
-    "div": 5,
-    "sub": 2,
-    "pow": 3,
-    "min": 0,
-    "max": 0,
-    "abs": 0,
-    "sin": 3,
-    "cos": 3,
-    "log": 1,
-    "asin": 1,
-    "acos": 1,
-    "atan": 1,
-    "tanh": 1,
-    "sqrt": 1,
-}
+_SIZES = 8, 20
+_WEIGHTS = {"add": 12, "mul": 8, "div": 5, "pow": 3, "sin": 3, "cos": 3}
+_WEIGHTS |= dict.fromkeys(("log", "sqrt", "tanh", "asin", "acos", "atan"), 1)
+_WEIGHTS |= dict.fromkeys(("min", "max", "abs"), 0)
+
+ROWS = 128
+_CHILDREN, _LEADERS = 96, 3
+_WORTH_PROPOSING = 4.0
+"""A tree is spelled out if its loss is within this factor of its rival's."""
 
 
 @dataclass
 class _PowerSteps(Steps):
-    pinned: float
-
-    edit_weights = (T("B0", 0.1), T("B1", 0.5), T("B2", 0.15), T("B3", 0.15), T("B4", 0.15), T("B5", 0.2))
-    go_on = T("BGO", 0.6)
-    shapes = T("BSHAPES", 8)
-    greed = (T("BG0", 0.3), T("BG1", 4), T("BG2", 4))
+    edit_weights = (0.1, 0.5, 0.15, 0.15, 0.15, 0.2)
+    go_on = 0.6
+    shapes = 8
+    by_fitness = 0.3
 
     def populate(self, turn: Turn) -> Population:
         """The best single product by a fit of logarithms, and edits of it."""
@@ -80,14 +68,14 @@ class _PowerSteps(Steps):
         return self.edit(parents, turn.rng)
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
-        unused = np.zeros(0, np.int64), *np.zeros((2, 0, 0)), np.zeros(0)
-        effort = Effort(*unused, T("BSTEPS", 20), T("BGAIN", 0.05), False, 0.0)
+        no_race = np.zeros(0, np.int64), np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(0)
+        effort = Effort(*no_race, steps=20, least_gain=0.05, as_sums=False, constant=0.0)
         scored, loss, *_ = self.score(trees, effort, turn.clock)
         exponents = scored.values[:, FIRST_EXPONENT:]
-        ragged = np.minimum(abs(exponents - np.round(2 * exponents) / 2) / T("BRAG", 0.05), 1)
-        own = T("BEXP", 1.0) * np.minimum(abs(exponents) * 10, 1) + T("BUGLY", 2.0) * ragged
-        nats = T("BNODE", 3.0) * np.diff(scored.starts) + sum_over_nodes(scored, own.sum(axis=1))
-        whole = sum_over_nodes(scored, ragged.sum(axis=1)) < T("BWHOLE", 0.1)
+        ragged = np.minimum(abs(exponents - np.round(2 * exponents) / 2) / 0.05, 1)
+        by_exponent = np.minimum(abs(exponents) * 10, 1) + 2 * ragged
+        nats = 3 * np.diff(scored.starts) + sum_over_nodes(scored, by_exponent.sum(axis=1))
+        whole = sum_over_nodes(scored, ragged.sum(axis=1)) < 0.1
         if (whole & (loss <= self.criterion.floor)).any():
             turn.stop = "exact"
         return Scored(Population(trees.language, scored), self.criterion.penalised(loss, nats))
@@ -96,7 +84,9 @@ class _PowerSteps(Steps):
 class PowerSearch:
     """A short search among the power products of a sample, which holds `evidence` observations."""
 
-    def __init__(self, functions: Sequence[Function], rows: Sample, evidence: float, threads: int) -> None:
+    def __init__(
+        self, functions: Sequence[Function], rows: Sample, evidence: float, threads: int
+    ) -> None:
         self._evidence, self._threads = evidence, threads
         language = Language(primitive_set(functions, len(rows.inputs)))
         relaxed = np.flatnonzero(rows.low > 0).tolist()
@@ -108,23 +98,26 @@ class PowerSearch:
 
     def run(self, rounds: int, rival: float, turn: Turn) -> list[Expression]:
         """Search until `rounds` generations bring no gain. `rival` is the best loss yet."""
-        few = self._fitter.on(self._fitter.sample.head(T("BROWS", 128)))
-        size = int(turn.rng.integers(*_SIZES, endpoint=True))
+        few, rng = self._fitter.on(self._fitter.sample.head(ROWS)), turn.rng
+        # Each run has its own limit, price of size and kind of exponents, and so its own answers.
+        size = int(rng.integers(*_SIZES, endpoint=True))
+        criterion = self._criterion(few, 3e-6).with_nats(16 * 4 ** rng.random())
+        pinned = 1.0 if turn.generation > 1 and rng.random() < 0.5 else 0.4
         variation = Variation(0.4, 0.0, 0.5, 0.1, 0.0, 0.7, 0, size, size)
-        criterion = self._criterion(few, 3e-6).with_nats(T("BNATS", 16.0) * T("BNATS2", 4.0) ** turn.rng.random())
-        pinned = 1.0 if turn.generation > 1 and turn.rng.random() < T("BALLPIN", 0.5) else T("BPINNED", 0.4)
-        steps = _PowerSteps(few, criterion, self._grammar, variation, T("BCOUNT", 96), self._threads, pinned)
+        steps = _PowerSteps(
+            few, criterion, self._grammar, variation, _CHILDREN, self._threads, pinned
+        )
         seconds = max(turn.clock.remaining, 1e-6)
         budget = Budget(generations=4 * rounds, stall=rounds, max_time=seconds)
         result = evolve(steps.toolbox(), budget, random_state=draw_seed(turn.rng))
         turn.evaluations += result.evaluations
         found: Scored = result.state.islands[0].population
-        leaders = found.members[grid.front(found)[::-1][: T("BTOP", 3)]]
+        leaders = found.members[grid.front(found)[::-1][:_LEADERS]]
         trees = [tree_at(leaders, index) for index in range(len(leaders))]
         return [
             formula
             for tree in trees
-            if not turn.clock.expired and self._loss(tree) < T("BRIVAL", 4.0) * rival
+            if not turn.clock.expired and self._loss(tree) < _WORTH_PROPOSING * rival
             for formula in self._snapped(tree)
         ]
 
@@ -149,7 +142,7 @@ class PowerSearch:
             savings = np.where(targets == 0, 9.0, np.where(abs(targets) == 1, 6.0, [4.0, 4.0, 3.0]))
             return targets, savings * snaps[:, None]
 
-        for nats in (criterion.nats, T("BFORCE", 30.0)):
+        for nats in (criterion.nats, 30.0):
             before = frozen.sum()
             loss = snap(fitter, criterion.with_nats(nats), tree, frozen, offers, hunch=0.03)
             if math.isfinite(loss) and (nats == criterion.nats or frozen.sum() > before):

@@ -10,16 +10,18 @@ import numpy as np
 
 from evosearch.state import Turn
 from gp.formulas.algebra import Simplifier
-from gp.formulas.criterion import T
 from gp.formulas.expression import Expression, call, variable
-from gp.formulas.powers import PowerSearch
+from gp.formulas.powers import ROWS, PowerSearch
 from gp.formulas.sample import Sample
 from gp.formulas.symmetries import reduced_view
 from gp.formulas.views import View
 from gp.numeric.primitives import Function
 
 _ROWS, _MOST_INPUTS = 1024, 16
-_FOR_A_PART, _WITH_SYMMETRIES, _WITH_A_POWER = T("HOLE", 0.35), T("VIEW", 0.7), T("POWER", 0.5)
+
+# The chance that a side search is posed in each way.
+_FOR_A_PART, _FROM_ITS_OWN_INPUTS = 0.35, 0.7
+_WITH_SYMMETRIES, _WITH_A_POWER = 0.7, 0.5
 
 
 @dataclass
@@ -43,7 +45,7 @@ class Proposer:
             if rng.random() < _FOR_A_PART:
                 frame, part = self._cut(self._simplifier.simplify(closest), rng)
                 rows, rival = self._rows_for_part(rows, frame, part, rival)
-                if 0 < len(part.inputs()) <= _MOST_INPUTS and rng.random() < T("OWN", 0.7):
+                if 0 < len(part.inputs()) <= _MOST_INPUTS and rng.random() < _FROM_ITS_OWN_INPUTS:
                     view = View.plain(part.inputs())
             if rng.random() < _WITH_SYMMETRIES:
                 view = reduced_view(part, rows, rng) or view
@@ -51,7 +53,7 @@ class Proposer:
                 view = view.with_power(rows, rng)
         with np.errstate(all="ignore"):
             viewed = view.apply(rows)
-        if not (np.isfinite([viewed.y, viewed.weights]).all() and viewed.weights.any()):
+        if not (np.isfinite([viewed.y, viewed.weights]).all() and viewed.weights[:ROWS].any()):
             return []
         search = PowerSearch(self.functions, viewed, self._evidence, self.threads)
         found = search.run(rounds, rival * rows.weights.sum() / viewed.weights.sum(), turn)
@@ -84,7 +86,9 @@ class Proposer:
             felt = abs(slopes) > 1e-3 * np.median(abs(slopes))
             wanted = values + np.where(felt, (rows.y - fitted) / slopes, 0.0)
             weights = rows.weights * slopes**2
-            return replace(rows, y=wanted, weights=weights), loss * rows.weights.sum() / weights.sum()
+            return replace(
+                rows, y=wanted, weights=weights
+            ), loss * rows.weights.sum() / weights.sum()
 
     def _fill(self, frame: Expression, part: Expression) -> Expression:
         return frame.substitute(lambda index: part if index == self._hole else variable(index))
@@ -111,7 +115,7 @@ def _odds_of_cuts(node: Expression, above: list[int] | None) -> Iterator[float]:
     """Cut out a long part that has fewer inputs than its parent, or else a number."""
     inputs = node.inputs()
     if not inputs:
-        yield T("HC", 0.5)
+        yield 0.5
     else:
         yield 0.0 if above in (None, inputs) else max(node.size - 2 * len(inputs), 0)
     for argument in node.arguments:

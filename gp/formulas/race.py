@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.formulas.criterion import T
 from gp.formulas.kernels.scoring import Effort, Scores
 from gp.formulas.sample import Floats
 from gp.numeric.loops import STEP
 from gp.population import Population
 
-_FIRST_GLIMPSE, _SECOND_GLIMPSE = T("GL", 128), T("GL2", 768)
-_LEAST_GAIN = T("AGAIN", 0.003)
+_FIRST_GLIMPSE, _SECOND_GLIMPSE = 128, 768
+_LEAST_GAIN = 0.003
 
 
 @dataclass
@@ -37,7 +36,7 @@ class Race:
     def standards(
         self, survivors: Population, score: Callable[[Population, Effort], Scores]
     ) -> dict[str, Floats]:
-        """On the same few rows, a child must beat some survivor of its size, and equal none."""
+        """On few rows a child must beat a quarter of the survivors of its size, and equal none."""
         glimpses_only = self.effort({})
         glimpses_only.bars[-1] = 0
         order = np.argsort(survivors.sizes, kind="stable")
@@ -46,10 +45,10 @@ class Race:
         cells[:, sizes, np.arange(len(sizes)) - np.searchsorted(sizes, sizes)] = glimpsed.T
         floor = self.floor * self._glimpses[:, None] / self.n_rows
         crowded = (cells > 0).sum(axis=2) > self.shapes // 2
-        bars = np.where(crowded, T("SLACK", 1.0) * np.maximum(np.sort(cells)[..., -T("BARQ", 4)], floor), np.inf)
-        return {"bars": bars, "known": cells[0].copy() * T("TWINS", 1)}
+        bars = np.where(crowded, np.maximum(np.sort(cells)[..., -self.shapes // 4], floor), np.inf)
+        return {"bars": bars, "known": cells[0].copy()}
 
     @cached_property
     def _glimpses(self) -> NDArray[np.int64]:
         first = min(_FIRST_GLIMPSE, STEP * -(-self.n_rows // (3 * STEP)))
-        return np.array([first, *[_SECOND_GLIMPSE] * (2 * _SECOND_GLIMPSE < self.n_rows)], np.int64)
+        return np.array([first, *[_SECOND_GLIMPSE] * (self.n_rows > 2 * _SECOND_GLIMPSE)], np.int64)

@@ -17,7 +17,7 @@ LossSpec = str | Callable[[Any, Any], Any]
 
 @dataclass(frozen=True)
 class Loss:
-    """A loss by name or as a user's `loss(y_true, y_pred)`, with its width in the target's units."""
+    """A loss by name or as a user's `loss(y_true, y_pred)`, with a width in the target's units."""
 
     spec: LossSpec
     width: float = 0.0

@@ -15,7 +15,7 @@ from evosearch.monitor import Tally
 from evosearch.result import Interrupted, Result
 from evosearch.state import SearchState
 from evosearch.threads import count_threads
-from gp.formulas.criterion import MOST_NATS, Criterion, T
+from gp.formulas.criterion import MOST_NATS, Criterion
 from gp.formulas.expression import Expression
 from gp.formulas.fitter import Fitter
 from gp.formulas.polishing import Polished, Polisher
@@ -29,7 +29,7 @@ from gp.numeric.primitives import BUILT_IN, Function, primitive_set
 from gp.operators import Variation
 
 _WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1}
-_ROWS = T("AROWS", 8192)
+_ROWS = 8192
 _MOST_GENERATIONS = 350
 _SECONDS_AFTER_INTERRUPT = 0.2
 
@@ -118,6 +118,7 @@ class Search:
             Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, settings.max_size, settings.max_depth),
             island_size(settings.population_size, settings.n_islands),
             threads,
+            0.0,
             Proposer(settings.functions, sample, criterion.floor, threads),
             self.polisher,
             [self._units.to_search(formula) for formula in self._starters],
@@ -126,7 +127,7 @@ class Search:
         )
 
     def _budget(self, clock: Clock, done: Tally) -> Budget:
-        """The user's limits. With none, few rows, many outputs or Python calls shorten the search."""
+        """The user's limits, or else ours: less for few rows, many outputs or calls to Python."""
         settings, seconds = self.settings, None
         if clock.max_time < math.inf:
             to_finish = min(0.12 * clock.max_time, 0.15 + 3e-5 * len(self.sample))

@@ -92,7 +92,8 @@ def _plan(
         values += free * pull * distance[index, option]
         covariance = covariance - np.outer(pull, covariance[index])
         values[index], free[index] = tidy(targets[index, option]), False
-        moves.append((*fit.parameters[index].tolist(), float(values[index])))
+        node, column = fit.parameters[index].tolist()
+        moves.append((node, column, float(values[index])))
         saved += savings[index, option]
     tree.values[places] = values
     return moves, saved

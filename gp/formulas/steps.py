@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from deap.base import Toolbox
@@ -14,7 +14,7 @@ from evosearch.seeds import draw_seed
 from evosearch.state import Turn
 from gp.breeding import empty_forest, in_chunks
 from gp.formulas import grid
-from gp.formulas.criterion import Criterion, T
+from gp.formulas.criterion import Criterion
 from gp.formulas.fitter import Fitter
 from gp.formulas.kernels.edits import Editor, edit_all
 from gp.formulas.kernels.least_squares import MAX_TERMS
@@ -40,13 +40,16 @@ class Steps:
     variation: Variation
     count: int
     threads: int
+    pinned: float
+    """The chance that a new relaxed constant has its exponents held."""
 
-    edit_weights = (1.0, 1.0, 1.0, 1.0, 1.0)
-    """Of classic variation, wrapping, adding a term, replacing and pruning."""
-    go_on = 0.5
-    pinned = 0.0
-    shapes = 8
-    greed = (0.5, 4, 4)
+    edit_weights: ClassVar[tuple[float, ...]]
+    """Of classic variation, wrapping, adding a term, replacing, pruning and pinning."""
+    go_on: ClassVar[float]
+    """The chance that an edit wraps once more."""
+    shapes: ClassVar[int]
+    by_fitness: ClassVar[float]
+    """The share of parents drawn by fitness, and not by their standing within their size."""
 
     def toolbox(self) -> Toolbox:
         toolbox = Toolbox()
@@ -55,7 +58,7 @@ class Steps:
         return toolbox
 
     def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
-        return grid.parents(scored, self.count, turn.rng, self.greed)
+        return grid.parents(scored, self.count, turn.rng, self.by_fitness)
 
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
         return grid.survivors(old.join(children), self.shapes)
@@ -70,7 +73,14 @@ class Steps:
             drafts = new_tree(room, width), new_tree(room, width)
             with self.fitter.workspace() as space:
                 editor = Editor(
-                    bench, space.machine, self.codes, rates, log_means, *drafts, self.go_on, self.pinned
+                    bench,
+                    space.machine,
+                    self.codes,
+                    rates,
+                    log_means,
+                    *drafts,
+                    self.go_on,
+                    self.pinned,
                 )
                 edit_all(editor, seed, start, parents.forest, children)
             return children

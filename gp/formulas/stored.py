@@ -17,7 +17,7 @@ class Input(msgspec.Struct, forbid_unknown_fields=True):
 
 
 Tokens = Annotated[list[str | float | Input], msgspec.Meta(max_length=MAX_SIZE)]
-"""A formula in prefix order: functions by name, numbers, and inputs by their index in `features`."""
+"""A formula in prefix order: functions by name, numbers, and inputs by index in `features`."""
 
 
 class StoredEntry(msgspec.Struct, forbid_unknown_fields=True):

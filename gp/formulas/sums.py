@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 from deap.base import Toolbox
@@ -12,7 +13,7 @@ from evosearch.members import Scored
 from evosearch.state import Turn
 from gp.engines import CompiledEngine, DeapEngine
 from gp.formulas import grid
-from gp.formulas.criterion import PER_NODE, T, function_nats, input_nats, size_nats, wildness_nats
+from gp.formulas.criterion import PER_NODE, function_nats, input_nats, size_nats, wildness_nats
 from gp.formulas.expression import Expression, from_tree, number, to_population, tree_at, variable
 from gp.formulas.polishing import Polisher
 from gp.formulas.proposals import Proposer
@@ -21,13 +22,24 @@ from gp.formulas.steps import Steps, sum_over_nodes
 from gp.operators import Tree
 from gp.population import Population
 
-_UNSAFE = T("UNSAFE", 1.5)
-"""A tree that may have a pole must fit this many times better: it is of use only if it gets exact."""
+_UNSAFE = 1.5
+"""A tree that may have a pole must fit this many times better: it is of use only once exact."""
+
+_PROMISING, _FITTING_STEPS = 1.1, 3
+"""A tree within this factor of the least loss for its size gets so many steps for its constants."""
+
+_NEAR_A_LAW = 0.02
+"""The share of the loss left."""
+
+_PATIENCE = 60
+"""Generations more, once float32 can see no error but float64 can."""
+
+_NEW_STANDARDS_EVERY = 8
 
 
 @dataclass
 class SumSteps(Steps):
-    """Between generations, `turn.memory` holds `least_loss` by size and what is known of exactness."""
+    """`turn.memory` holds the least loss by size, the closest and any exact tree, and standards."""
 
     proposer: Proposer
     polisher: Polisher
@@ -35,10 +47,10 @@ class SumSteps(Steps):
     fit_constants: bool
     use_deap: bool
 
-    edit_weights = (T("A0", 0.35), T("A1", 0.25), T("A2", 0.15), T("A3", 0.1), T("A4", 0.15))
-    go_on = T("AGO", 0.45)
-    shapes = T("ASHAPES", 16)
-    greed = (T("AG0", 0.3), T("AG1", 4), T("AG2", 4))
+    edit_weights = (0.35, 0.25, 0.15, 0.1, 0.15)
+    go_on = 0.45
+    shapes = 16
+    by_fitness = 0.5
 
     def toolbox(self) -> Toolbox:
         toolbox = super().toolbox()
@@ -51,7 +63,7 @@ class SumSteps(Steps):
         language = self.fitter.language
         leaves = [number(self._baseline[0]), *map(variable, range(len(language.pset.arguments)))]
         first = self._within_limits([*map(self._fitted, self.starters), *leaves])
-        engine = self._deap if self.use_deap else self._engine
+        engine: Any = self._deap if self.use_deap else self._engine
         return first + engine.as_arrays(engine.populate(self.count, turn.rng))
 
     def vary(self, parents: Population, turn: Turn) -> Population:
@@ -59,7 +71,7 @@ class SumSteps(Steps):
             children = self._deap.as_arrays(self._deap.breed(parents.to_trees(), turn.rng))
         else:
             children = self.edit(parents, turn.rng)
-        rounds = self._rounds_among_powers(turn)
+        rounds = self._rounds_of_side_search(turn)
         return self._proposals(rounds, turn) + children if rounds else children
 
     def _proposals(self, rounds: int, turn: Turn) -> Population:
@@ -69,8 +81,8 @@ class SumSteps(Steps):
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
         least = turn.memory.get("least_loss", np.full(self.fitter.room, np.inf))
-        steps = T("ASTEPS", 3) * self.fit_constants
-        promising = np.maximum(least, self.criterion.floor) * T("AMARGIN", 1.1)
+        steps = _FITTING_STEPS * self.fit_constants
+        promising = np.maximum(least, self.criterion.floor) * _PROMISING
         effort = self._race.effort(turn.memory)._replace(promising=promising, steps=steps)
         forest, loss, reach, _ = self.score(trees, effort, turn.clock)
         scored = Population(trees.language, forest)
@@ -81,15 +93,19 @@ class SumSteps(Steps):
         turn.memory["least_loss"] = np.minimum(least, best)
         if loss.min() <= turn.memory.get("closest_loss", np.inf):
             turn.memory["closest_loss"] = np.array(loss.min())
-            turn.memory["closest_codes"], turn.memory["closest_values"] = tree_at(scored, loss.argmin())
+            turn.memory["closest_codes"], turn.memory["closest_values"] = tree_at(
+                scored, loss.argmin()
+            )
         turn.statistics["size"] = trees.sizes.mean()
         self._watch_for_exact(scored, np.where(loss <= self.criterion.floor, fitness, np.inf), turn)
         return Scored(scored, fitness)
 
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
         survivors = super().survive(old, children, turn)
-        if T("RACE", 1) and turn.generation % T("BAREVERY", 8) == 2:
-            turn.memory |= self._race.standards(survivors.members, partial(self.score, clock=turn.clock))
+        if turn.generation % _NEW_STANDARDS_EVERY == 2:
+            turn.memory |= self._race.standards(
+                survivors.members, partial(self.score, clock=turn.clock)
+            )
         return survivors
 
     def finalists(
@@ -103,34 +119,45 @@ class SumSteps(Steps):
         safe = Scored(trees, np.where(np.isinf(reach), np.inf, everyone.fitness))
         front = grid.front(Scored(trees, safe_loss))
         # Entries that hardly differ from the last would only crowd the front.
-        steps = np.floor(np.log(safe_loss[front] + 1e-300) / T("THIN", 0.02))
-        front = front[np.diff(steps, prepend=np.inf) != 0]
+        levels = np.floor(50 * np.log(safe_loss[front] + 1e-300))
+        front = front[np.diff(levels, prepend=np.inf) != 0]
         fittest = front[safe.take(front).ranking()]
         # If time runs out, a few small ones still give the front its shape.
-        order = [*safe.ranking()[:1], *everyone.ranking()[:2], *fittest[:2], *front[:16:4], *fittest]
+        order = [
+            *safe.ranking()[:1],
+            *everyone.ranking()[:2],
+            *fittest[:2],
+            *front[:16:4],
+            *fittest,
+        ]
         exact = [Tree(m["exact_codes"], m["exact_values"]) for m in memories if "exact_codes" in m]
         chosen = exact + [tree_at(trees, index) for index in order]
         return list(dict.fromkeys(from_tree(tree, trees.language) for tree in chosen))
 
     def _nats(self, trees: Population, reach: np.ndarray) -> np.ndarray:
         own = sum_over_nodes(trees.forest, self._nats_by_code[trees.forest.codes])
-        return own + size_nats(trees.sizes) + wildness_nats(np.where(np.isinf(reach), 0.0, reach), self.fitter.sample)
+        return (
+            own
+            + size_nats(trees.sizes)
+            + wildness_nats(np.where(np.isinf(reach), 0.0, reach), self.fitter.sample)
+        )
 
-    def _rounds_among_powers(self, turn: Turn) -> int:
-        """Power products get more of the work as the fit nears a law, or if nothing else fits."""
+    def _rounds_of_side_search(self, turn: Turn) -> int:
+        """Near a law, searches of mixed lengths run every other generation. Else, ever fewer."""
         if not self.fit_constants or turn.generation % 2 == 0 or "exact_codes" in turn.memory:
             return 0
         run = turn.generation // 2 + 1
-        unexplained = turn.memory["closest_loss"] / self._baseline[1]
-        if unexplained < T("NOISY", 0.02) or not run & (run - 1) or run % T("BEV", 10**6) == 0 or (unexplained > 0.8 and run % 4 == 3):
-            return T("ROUNDS", 4) * min(run & -run, T("LUBY", 4)) if unexplained < T("NOISY", 0.02) else T("ROUNDS", 4) * 2
-        return 0
+        twos, unexplained = run & -run, turn.memory["closest_loss"] / self._baseline[1]
+        if unexplained < _NEAR_A_LAW:
+            return 4 * min(twos, 4)
+        nothing_fits = unexplained > 0.8
+        return 8 if run == twos or (nothing_fits and run % 4 == 3) else 0
 
     def _watch_for_exact(self, trees: Population, fitness: np.ndarray, turn: Turn) -> None:
-        """Stop soon after a tree proves exact in float64, or in time if float32 can see no error."""
+        """Stop soon after a tree proves exact in float64, or later if float32 sees no error."""
         memory, index = turn.memory, fitness.argmin()
         if np.isfinite(fitness[index]) and "exact_codes" not in memory:
-            memory.setdefault("last_generation", np.array(turn.generation + T("PATIENCE", 60)))
+            memory.setdefault("last_generation", np.array(turn.generation + _PATIENCE))
             tree = tree_at(trees, index)
             polished = self.polisher.polish(from_tree(tree, trees.language))
             if polished and polished.exact:

@@ -86,7 +86,9 @@ def _sums(inputs: list[_Input]) -> Iterator[_Reduction]:
         for forms in (inputs, squared):
             a, b = forms[first], forms[second]
             # Compared as changes in the inputs, since a square's slope is wild near 0.
-            own = np.ones(1) if forms is inputs else abs(inputs[first].values * inputs[second].values)
+            own = (
+                np.ones(1) if forms is inputs else abs(inputs[first].values * inputs[second].values)
+            )
             sign = math.copysign(1, (a.slopes * own) @ (b.slopes * own))
             misfit = _misfit(a.slopes * own, sign * b.slopes * own)
             if misfit < 1:

@@ -64,7 +64,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
         self._set_parameters(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Search for the features. On Ctrl-C the best so far are kept, and the interrupt goes on."""
+        """Find the features. On Ctrl-C the best so far are kept before it is raised again."""
         clock = self._start_clock()
         check_scalar(
             self.n_components, "n_components", numbers.Integral, min_val=1, max_val=MOST_COMPONENTS
@@ -100,6 +100,10 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
         pool = candidates(fronts, likeliest[: 2 * self.n_components].tolist(), self.n_components)
         rows = training.rows.indices[: len(sample)]
         features, unexplained = unlike_features(
-            pool, training.reader(rows), training.targets[:, rows], sample.weights, self.n_components
+            pool,
+            training.reader(rows),
+            training.targets[:, rows],
+            sample.weights,
+            self.n_components,
         )
         self.pareto_front_, self.chosen_ = [self._entry(features, unexplained)], 0

@@ -13,7 +13,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 _ROUNDER = 1.5 * 2**23
 """Adding this rounds a float32 to a whole number, which then stands in its lowest bits."""
 
-_ONE_BITS, _ROOT_HALF_BITS, _ROUNDER_BITS = np.float32([1, 0.5**0.5, _ROUNDER]).view(np.int32)
+_ONE_BITS, _ROOT_HALF_BITS, _ROUNDER_BITS = np.array([1, 0.5**0.5, _ROUNDER], "f4").view("i4")
 
 
 def exp(x: Any) -> Any:

@@ -20,7 +20,7 @@ from gp.numeric.tape import (
     run,
     scale_of,
 )
-from gp.operators import Tree, lean_step
+from gp.operators import Tree, int64, lean_step
 from gp.population import Forest, Population
 
 _ROWS_PER_TASK = 16 * BLOCK
@@ -122,7 +122,7 @@ def _run_tasks(
 def _assemble_all(machine: Machine, forest: Forest) -> NDArray[np.int64]:
     """For each tree: its first and last instruction, and its result's place and scale."""
     programs = np.empty((len(forest.starts) - 1, 4), np.int64)
-    nodes, at = Tree(forest.codes, forest.values), np.int64(0)
+    nodes, at = Tree(forest.codes, forest.values), int64(0)
     for tree, program in enumerate(programs):
         program[0] = at
         first, last = forest.starts[tree], forest.starts[tree + 1]
@@ -166,7 +166,7 @@ def _run_span(
         padded = -(-count // STEP) * STEP
         _load_block(machine, data, start, count)
         for tree in range(trees[0], trees[1]):
-            run(machine, values, programs[tree, 0], programs[tree, 1], np.int64(0), padded)
+            run(machine, values, programs[tree, 0], programs[tree, 1], int64(0), padded)
             place, scale = programs[tree, 2], scale_of(values, programs[tree, 3])
             if len(data.y):
                 totals[tree] += _squared_error(memory, padded, place, scale, target, weights)

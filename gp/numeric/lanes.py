@@ -13,7 +13,12 @@ from numba.core.cgutils import get_or_insert_function
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 _ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
-_BITWISE = {np.add: "add", np.subtract: "sub", np.bitwise_and: "and_", np.bitwise_or: "or_"}
+_BITWISE: dict[np.ufunc, str] = {
+    np.add: "add",
+    np.subtract: "sub",
+    np.bitwise_and: "and_",
+    np.bitwise_or: "or_",
+}
 _BITWISE |= {np.bitwise_xor: "xor", np.left_shift: "shl", np.right_shift: "ashr"}
 _COMPARISONS = {np.less: "<", np.less_equal: "<=", np.equal: "==", np.greater: ">"}
 _COMPARISONS |= {np.greater_equal: ">="}

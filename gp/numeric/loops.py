@@ -66,7 +66,7 @@ class _LoopWriter:
         self.context, self.builder, self.dtype = context, builder, array_type.dtype
         self.data = context.make_array(array_type)(context, builder, array).data
         self.vector = ir.VectorType(context.get_value_type(self.dtype), 1024 // self.dtype.bitwidth)
-        self.length = self._cast(*length, types.intp)
+        self.length = self._cast(length[0], length[1], types.intp)
         self.arguments = [self._argument(*argument) for argument in rest]
         self.totals = [cgutils.alloca_once_value(builder, ir.DoubleType()(0)) for _ in range(sums)]
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gp.language import CONSTANT
 from gp.numeric.loops import Rule, call_python, one_of, over_rows
 from gp.numeric.primitives import BUILT_IN, OPCODES, Function
-from gp.operators import Tree, lean_step
+from gp.operators import Tree, int64, lean_step
 
 BLOCK = 256
 """Rows worked on at once, so that registers stay in the first-level cache."""
@@ -124,7 +124,7 @@ def assemble(
             places[top], scales[top] = step["out"], scale
             at += 1
         top += one
-    return at, np.int64(places[0]), np.int64(scales[0])
+    return at, int64(places[0]), int64(scales[0])
 
 
 @lean_step

@@ -143,7 +143,9 @@ def test_damaged_data_is_refused_or_works(stored, data):
     key = "model"
     while place[key] and isinstance(place[key], dict | list) and data.draw(st.integers(0, 5)) < 5:
         place = place[key]
-        key = data.draw(st.sampled_from(list(place if isinstance(place, dict) else range(len(place)))))
+        key = data.draw(
+            st.sampled_from(list(place if isinstance(place, dict) else range(len(place))))
+        )
     place[key] = data.draw(junk)
     try:
         model = SymbolicRegressor.from_dict(document)

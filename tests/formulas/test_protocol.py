@@ -29,7 +29,9 @@ def test_a_users_function_survives_pickling_and_a_parallel_grid_search(X):
     model = SymbolicRegressor(
         functions=[np.hypot], population_size=200, generations=4, random_state=0
     )
-    search = GridSearchCV(make_pipeline(model), {"symbolicregressor__max_size": [3, 12]}, cv=2, n_jobs=2)
+    search = GridSearchCV(
+        make_pipeline(model), {"symbolicregressor__max_size": [3, 12]}, cv=2, n_jobs=2
+    )
     stored = pickle.dumps(search.fit(X, y).best_estimator_)
     assert len(stored) < 20_000
     np.testing.assert_allclose(pickle.loads(stored).predict(X), y)

@@ -14,7 +14,9 @@ from gp.formulas.sums import SumSteps
 
 
 def model(**parameters):
-    return SymbolicRegressor(**{"random_state": 0, "generations": 24, "population_size": 400} | parameters)
+    return SymbolicRegressor(
+        **{"random_state": 0, "generations": 24, "population_size": 400} | parameters
+    )
 
 
 def outcome(fitted):
@@ -89,10 +91,11 @@ def test_max_time_ends_an_endless_search(X, noisy):
     assert np.isfinite(model(max_time=1e-9).fit(X, noisy).predict(X)).all()
 
 
-def test_predicting_from_stored_data_compiles_nothing(X, noisy, tmp_path):
+def test_predicting_from_stored_data_compiles_nothing(X):
+    stored = model(generations=3).fit(X, X[:, 0] * X[:, 1]).to_dict()
     script = f"""
 import gp, numba.core.dispatcher
 numba.core.dispatcher.Dispatcher.compile = None
-print(gp.SymbolicRegressor.from_dict({model(generations=3).fit(X, X[:, 0] * X[:, 1]).to_dict()}).predict([[2, 3, 4]]))
+print(gp.SymbolicRegressor.from_dict({stored}).predict([[2, 3, 4]]))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[6.]\n"

@@ -54,7 +54,10 @@ def test_full_trees_have_every_leaf_at_one_depth_and_grown_ones_do_not():
 
 @given(st.sampled_from(OPERATORS), st.integers(1, 40), st.integers(0, 8), st.integers(0, 99))
 def test_no_operator_passes_the_limits(operator, max_size, max_depth, seed):
-    variation, rng = only(operator, max_size=max_size, max_depth=max_depth), np.random.default_rng(seed)
+    variation, rng = (
+        only(operator, max_size=max_size, max_depth=max_depth),
+        np.random.default_rng(seed),
+    )
     trees = plant(20, variation)
     for _ in range(8):
         check_forest((trees := breed(trees, variation, rng)).forest, LANGUAGE)

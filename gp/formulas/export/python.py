@@ -9,7 +9,8 @@ from gp.numeric.primitives import BUILT_IN, Function
 
 _NUMBERS = {
     "number": "pd.to_numeric({})",
-    "time": '(pd.to_datetime({}, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds()',
+    "time": '(pd.to_datetime({}, utc=True) - pd.Timestamp(0, unit="s", tz="UTC"))'
+    ".dt.total_seconds()",
     "duration": "pd.to_timedelta({}).dt.total_seconds()",
 }
 

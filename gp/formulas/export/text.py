@@ -104,7 +104,8 @@ def feature_text(feature: Feature, name: str) -> str:
     """An input, given its column's name as it is to be shown."""
     if feature.kind == "equals":
         value = feature.value
-        return f"({name} == {json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value})"
+        shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
+        return f"({name} == {shown})"
     if feature.kind == "missing":
         return f"missing({name})"
     return (

@@ -30,10 +30,10 @@ from gp.numeric.tape import (
     run,
     scale_of,
 )
-from gp.operators import Tree, lean_step
+from gp.operators import Tree, int64, lean_step
 
 _EXPONENT_DRAG = 0.02
-"""An exponent moves by 1 only for about this share of the loss, or those of a faint term run off."""
+"""An exponent moves by 1 only for about this share of the loss, or a faint term's would run off."""
 
 
 def _operand(adjoint: Any, row: Any, scale: Any) -> tuple[Any, Any]:
@@ -111,27 +111,11 @@ def _differentiate(
             continue
         a, b = in_block(table, step["a"], start), in_block(table, step["b"], start)
         a_scale, b_scale = scale_of(values, step["a_scale"]), scale_of(values, step["b_scale"])
+        rows = to_a, by_a, to_b, by_b, adjoint, out, a, b, a_scale, b_scale
         if op < POWERS:
-            _backward(
-                op, memory, count, to_a, by_a, to_b, by_b, adjoint, out, a, b, a_scale, b_scale
-            )
+            _backward(op, memory, count, *rows)
         else:
-            call_python(
-                machine.python,
-                BACKWARD,
-                op,
-                count,
-                to_a,
-                by_a,
-                to_b,
-                by_b,
-                adjoint,
-                out,
-                a,
-                b,
-                a_scale,
-                b_scale,
-            )
+            call_python(machine.python, BACKWARD, op, count, *rows)
 
 
 @lean_step
@@ -143,7 +127,7 @@ def _sweep(
     scale, loss = scale_of(values, scale_node), 0.0
     for start in range(0, space.n_rows, BLOCK):
         count = min(BLOCK, space.n_rows - start)
-        run(machine, values, np.int64(0), end, start, count)
+        run(machine, values, int64(0), end, start, count)
         loss += weigh_block(space, place, scale, n_parameters, start, count)
         if not loss < np.inf:
             return np.inf
@@ -164,7 +148,7 @@ def fit_constants(
 
     It stops after `steps` tries, or two that cut the loss by less than the share `least_gain`.
     """
-    values, system, none = tree.values, space.system, np.int64(0)
+    values, system, none = tree.values, space.system, int64(0)
     program = assemble(space.machine, tree, none, len(tree.codes), none, np.bool_(False))
     count = _list_parameters(space, tree, frozen) if steps else none
     loss = _sweep(space, values, program, count)
@@ -190,9 +174,8 @@ def fit_constants(
             loss, damping, drag = trial, max(damping / 8, least_damping), drag / 2
         else:
             for index in range(count):
-                values[space.parameters[index, 0], space.parameters[index, 1]] = system.before[
-                    index
-                ]
+                node, column = space.parameters[index, 0], space.parameters[index, 1]
+                values[node, column] = system.before[index]
             idle += trial < loss * (1 + least_gain)
             damping, drag = max(damping * 16, 1e-4), drag * 8
         if idle >= 2 or damping > 1e4:

@@ -16,7 +16,7 @@ from gp.formulas.kernels.sums import Arithmetic
 from gp.language import CONSTANT
 from gp.numeric.loops import STEP
 from gp.numeric.primitives import OPCODES
-from gp.numeric.tape import FREE, PINNED, FIRST_EXPONENT, RELAXED, Machine, assemble, run, scale_of
+from gp.numeric.tape import FIRST_EXPONENT, FREE, PINNED, RELAXED, Machine, assemble, run, scale_of
 from gp.operators import (
     TRIES,
     Bench,
@@ -24,6 +24,7 @@ from gp.operators import (
     copy_nodes,
     copy_tree,
     graft,
+    int64,
     lean_step,
     put_node,
     subtree_end,
@@ -68,10 +69,10 @@ class _Values(NamedTuple):
 
 @lean_step(fastmath={"reassoc"})
 def _probe(editor: Editor, tree: Tree, node: int) -> _Values:
-    machine, none = editor.machine, np.int64(0)
+    machine, none = editor.machine, int64(0)
     last = subtree_end(machine.arity, tree.codes, node)
     end, place, scale_node = assemble(machine, tree, node, last, none, np.bool_(False))
-    run(machine, tree.values, none, end, none, np.int64(STEP))
+    run(machine, tree.values, none, end, none, int64(STEP))
     outputs, scale = machine.memory[place : place + STEP], scale_of(tree.values, scale_node)
     mean, squares = 0.0, 0.0
     for row in range(STEP):
@@ -92,7 +93,7 @@ def _either_sign(stream: Stream, least: float, most: float) -> float:
 
 @lean_step
 def _put_constant(tree: Tree, at: int, value: float) -> int:
-    return put_node(tree, at, np.int64(CONSTANT), value)
+    return put_node(tree, at, int64(CONSTANT), value)
 
 
 @lean_step
@@ -108,7 +109,7 @@ def _put_leaf(editor: Editor, mate: Tree, at: int) -> int:
     end = subtree_end(editor.machine.arity, mate.codes, borrowed)
     if uniform(stream) < 0.3 and end - borrowed <= 7 and not _is_number(mate, borrowed):
         return copy_nodes(mate, borrowed, end, piece, at)
-    put_node(piece, at, np.int64(terminals[below(stream, len(terminals))]), 1.0)
+    put_node(piece, at, int64(terminals[below(stream, len(terminals))]), 1.0)
     if piece.codes[at] == CONSTANT:
         piece.values[at, RELAXED] = PINNED if uniform(stream) < editor.pinned else FREE
         while True:
@@ -177,7 +178,7 @@ def _wrap_unary(editor: Editor, tree: Tree, node: int, code: int, old: _Values) 
         shift = factor * (old.spread * _either_sign(stream, 0.05, 3.0) - old.example)
     elif factor != 1 and op != _SIN and op != _COS:
         factor *= old.spread / math.hypot(old.spread, old.mean)
-    at = put_node(editor.piece, np.int64(0), code, 0.0)
+    at = put_node(editor.piece, int64(0), code, 0.0)
     if shift:
         at = _put_constant(editor.piece, put_node(editor.piece, at, editor.codes.add, 0.0), shift)
     _put_scaled(editor, tree, node, factor, at)
@@ -188,7 +189,7 @@ def _wrap_binary(editor: Editor, tree: Tree, mate: Tree, node: int, code: int, o
     """op(s, new), as the piece. Return where the new part is, or 0 if it is a number."""
     stream, piece, codes = editor.bench.stream, editor.piece, editor.codes
     op, is_sum = editor.machine.meaning[code], code == codes.add or code == codes.sub
-    at = _put_scaled(editor, tree, node, 1.0, put_node(piece, np.int64(0), code, 0.0))
+    at = _put_scaled(editor, tree, node, 1.0, put_node(piece, int64(0), code, 0.0))
     if op == _POW:
         _put_constant(piece, at, _EXPONENTS[below(stream, len(_EXPONENTS))])
     elif (op == _MIN or op == _MAX) and uniform(stream) < 0.7:  # noqa: SIM109
@@ -205,8 +206,8 @@ def _wrap_binary(editor: Editor, tree: Tree, mate: Tree, node: int, code: int, o
             factor = old.mean / new.mean
             if is_sum:
                 factor = _either_sign(stream, 0.05, 1.0) * old.spread / new.spread
-            copy_nodes(piece, at, end, spare, np.int64(0))
-            return _put_scaled(editor, spare, np.int64(0), factor, at) - (end - at)
+            copy_nodes(piece, at, end, spare, int64(0))
+            return _put_scaled(editor, spare, int64(0), factor, at) - (end - at)
         return at
     return 0
 
@@ -216,21 +217,23 @@ def _draw_function(editor: Editor, tree: Tree, node: int) -> int:
     """A primitive that does more to this subtree than change a number or an exponent."""
     functions, codes = editor.bench.grammar.functions, editor.codes
     for _ in range(TRIES):
-        code = np.int64(functions[below(editor.bench.stream, len(functions))])
+        code = int64(functions[below(editor.bench.stream, len(functions))])
         op = editor.machine.meaning[code]
         if tree.codes[node] != CONSTANT:
             return code
         if _is_relaxed(tree, node):
-            if op != _POW and op != _SQUARE and op != _SQRT:  # noqa: SIM109
+            if op != _POW and op != _SQUARE and op != _SQRT:
                 return code
-        elif code == codes.add or code == codes.mul or code == codes.div:  # noqa: SIM109
+        elif code == codes.add or code == codes.mul or code == codes.div:
             return code
     return codes.add
 
 
 @lean_step
-def _wrap(editor: Editor, mate: Tree, size: int, node: int, code: int, child: Tree) -> tuple[int, int, bool]:
-    """Wrap a subtree of the draft into `child`, with the primitive `code`, or if that is -1 with any.
+def _wrap(
+    editor: Editor, mate: Tree, size: int, node: int, code: int, child: Tree
+) -> tuple[int, int, bool]:
+    """Wrap a subtree of the draft into `child`, with the primitive `code`, or any for -1.
 
     Return the child's size, a node to go on at, and whether the edit is pointless unless it does.
     """
@@ -246,12 +249,12 @@ def _wrap(editor: Editor, mate: Tree, size: int, node: int, code: int, child: Tr
     unfinished = is_factor and _is_relaxed(piece, new_part)
     if not unfinished and uniform(bench.stream) > 0.7:
         new_part = 0
-    return graft(bench, tree, node, piece, np.int64(0), child), node + new_part, unfinished
+    return graft(bench, tree, node, piece, int64(0), child), node + new_part, unfinished
 
 
 @lean_step
 def _keep_scale(editor: Editor, parent: Tree, child: Tree, node: int) -> None:
-    """If the changed subtree has a coefficient, set it so that what lies above is little changed."""
+    """If the changed subtree has a coefficient, set it to keep what lies above much as it was."""
     coefficient = _coefficient_of(editor, child, node)
     if coefficient >= 0:
         old, new = _probe(editor, parent, node), _probe(editor, child, node)
@@ -262,7 +265,7 @@ def _keep_scale(editor: Editor, parent: Tree, child: Tree, node: int) -> None:
 
 @lean_step
 def _first_move(editor: Editor, kind: int, parent: Tree, mate: Tree, node: int, child: Tree) -> int:
-    bench, piece, none = editor.bench, editor.piece, np.int64(0)
+    bench, piece, none = editor.bench, editor.piece, int64(0)
     if kind == WRAP:
         return copy_tree(parent, child)
     if kind == REPLACE:
@@ -283,15 +286,15 @@ def _first_move(editor: Editor, kind: int, parent: Tree, mate: Tree, node: int, 
 @lean_step
 def _edit(editor: Editor, kind: int, parent: Tree, mate: Tree, child: Tree) -> int:
     stream = editor.bench.stream
-    start = np.int64(0) if kind == NEW_TERM else below(stream, len(parent.codes))
-    code = np.int64(-1)
+    start = int64(0) if kind == NEW_TERM else below(stream, len(parent.codes))
+    code = int64(-1)
     if kind == NEW_TERM and parent.values.shape[1] > RELAXED:  # Relaxed leaves have coefficients.
         kind, code = WRAP, editor.codes.add
     size = _first_move(editor, kind, parent, mate, start, child)
-    node = np.int64(3) if kind == NEW_TERM else start
+    node = int64(3) if kind == NEW_TERM else start
     must = kind == WRAP
     while size and kind != PRUNE and (must or uniform(stream) < editor.go_on):
-        copy_nodes(child, np.int64(0), size, editor.draft, np.int64(0))
+        copy_nodes(child, int64(0), size, editor.draft, int64(0))
         size, node, must = _wrap(editor, mate, size, node, code, child)
         code = -1
     if size and kind != NEW_TERM:

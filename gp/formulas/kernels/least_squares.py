@@ -61,37 +61,13 @@ def weigh_block(
 ) -> float:
     """Return a block's loss, and set its residual and the seed for derivatives."""
     memory, layout = space.machine.memory, space.layout
-    residual, output = (
-        layout.jacobian + BLOCK * n_parameters,
-        in_block(space.machine.table, place, start),
-    )
+    residual = layout.jacobian + BLOCK * n_parameters
+    output = in_block(space.machine.table, place, start)
     target, weights = layout.target + start, layout.root_weights + start
+    rows = residual, layout.seed, output, target, weights, scale, space.width
     if space.loss == CUSTOM:
-        return call_python(
-            space.machine.python,
-            LOSS,
-            0,
-            count,
-            residual,
-            layout.seed,
-            output,
-            target,
-            weights,
-            scale,
-            space.width,
-        )
-    return _loss(
-        space.loss,
-        memory,
-        count,
-        residual,
-        layout.seed,
-        output,
-        target,
-        weights,
-        scale,
-        space.width,
-    )
+        return call_python(space.machine.python, LOSS, 0, count, *rows)
+    return _loss(space.loss, memory, count, *rows)
 
 
 @lean_step

@@ -48,7 +48,7 @@ SQUARED, CUSTOM = 0, len(SURROGATES)
 
 
 def surrogate_for(loss: Callable[[Any, Any], Any]) -> Surrogate:
-    """For a user's `loss(y_true, y_pred)`: the parabola through its slope that ends at the target."""
+    """For a user's `loss(y_true, y_pred)`: a parabola of the same slope, least at the target."""
 
     def surrogate(prediction: Any, target: Any, width: float) -> tuple[Any, Any, Any]:
         prediction, target = np.float64(prediction), np.float64(target)

@@ -9,7 +9,7 @@ from gp.numeric.intervals import defined, monotonic
 from gp.numeric.loops import STEP, Rule, call_python
 from gp.numeric.primitives import Function
 from gp.numeric.tape import BOUNDS, POWERS, assemble, for_each_primitive, in_block, scale_of
-from gp.operators import Tree, lean_step
+from gp.operators import Tree, int64, lean_step
 
 
 def bounds_rule(function: Function) -> Rule:
@@ -31,7 +31,7 @@ def reach(space: Workspace, tree: Tree) -> float:
 
     Each column holds its lower and then its upper end after its last row, `STEP` times each.
     """
-    machine, none = space.machine, np.int64(0)
+    machine, none = space.machine, int64(0)
     memory, table, ends = machine.memory, machine.table, machine.stride - 3 * STEP
     end, place, scale = assemble(machine, tree, none, len(tree.codes), none, np.bool_(False))
     for step in machine.tape[:end]:
@@ -39,23 +39,11 @@ def reach(space: Workspace, tree: Tree) -> float:
         a, b = in_block(table, step["a"], ends), in_block(table, step["b"], ends)
         a_scale = scale_of(tree.values, step["a_scale"])
         b_scale = scale_of(tree.values, step["b_scale"])
+        rows = out, out + STEP, a, a + STEP, b, b + STEP, a_scale, b_scale
         if op < POWERS:
-            _bounds(op, memory, STEP, out, out + STEP, a, a + STEP, b, b + STEP, a_scale, b_scale)
+            _bounds(op, memory, STEP, *rows)
         else:
-            call_python(
-                machine.python,
-                BOUNDS,
-                op,
-                STEP,
-                out,
-                out + STEP,
-                a,
-                a + STEP,
-                b,
-                b + STEP,
-                a_scale,
-                b_scale,
-            )
+            call_python(machine.python, BOUNDS, op, STEP, *rows)
     result = in_block(table, place, ends)
     width = (memory[result + STEP] - memory[result]) * abs(scale_of(tree.values, scale))
     return width if width < np.inf else np.inf

@@ -1,4 +1,4 @@
-"""Scoring a generation: solve each tree's linear part, and fit the rest where it looks promising."""
+"""Scoring trees: solve each tree's linear part, and fit the rest where it looks promising."""
 
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from gp.formulas.kernels.sums import (
     write_sum,
 )
 from gp.language import CONSTANT
-from gp.operators import Bench, Tree, copy_tree, depth_of, lean_step, put_node
+from gp.operators import Bench, Tree, copy_tree, depth_of, int64, lean_step, put_node
 from gp.population import Forest
 
 
@@ -99,8 +99,8 @@ def score(
     trees: Forest,
     scores: Scores,
 ) -> None:
-    """Score `trees` into `scores`. One that is dropped, undefined or too large has infinite loss."""
-    limits, scored, none = bench.variation, scores.trees, np.int64(0)
+    """Score `trees` into `scores`. A dropped, undefined or oversized one has infinite loss."""
+    limits, scored, none = bench.variation, scores.trees, int64(0)
     for index in range(len(trees.starts) - 1):
         nodes, at = slice(trees.starts[index], trees.starts[index + 1]), scored.starts[index]
         tree = Tree(trees.codes[nodes], trees.values[nodes])
@@ -109,9 +109,13 @@ def score(
         solved = n_terms > 0 and size_of_sum(terms[:n_terms]) <= limits.max_size
         # With no room for coefficients, a single term stands as it is.
         stands = not effort.as_sums or 0 < n_terms <= 2 or limits.max_size < 12
-        loss = _race(space, effort, tree, terms[:n_terms], scores.glimpsed[index]) if solved else np.inf
+        loss = (
+            _race(space, effort, tree, terms[:n_terms], scores.glimpsed[index])
+            if solved
+            else np.inf
+        )
         if loss == np.inf and (solved or not stands):
-            scored.starts[index + 1] = at + put_node(room, none, np.int64(CONSTANT), 0.0)
+            scored.starts[index + 1] = at + put_node(room, none, int64(CONSTANT), 0.0)
             continue
         if solved:
             size = write_sum(codes, tree, terms[:n_terms], room)

@@ -16,7 +16,7 @@ from gp.language import CONSTANT
 from gp.numeric.cholesky import solve
 from gp.numeric.loops import over_rows
 from gp.numeric.tape import BLOCK, ONES, add_scaled, assemble, in_block, run, scale_of, scaled
-from gp.operators import Tree, copy_nodes, lean_step, put_node, subtree_end
+from gp.operators import Tree, copy_nodes, int64, lean_step, put_node, subtree_end
 
 TERM = np.dtype(
     [(name, np.int64) for name in ("first", "last", "place")]
@@ -79,19 +79,19 @@ def size_of_sum(terms: NDArray[Any]) -> int:
 @lean_step
 def write_sum(codes: Arithmetic, tree: Tree, terms: NDArray[Any], out: Tree) -> int:
     """Write c₁·term₁ + c₂·term₂ + … + c₀, leaving out the terms whose coefficient is 0."""
-    at = np.int64(0)
+    at = int64(0)
     for term in terms[1:]:
         if term["coefficient"]:
             at = put_node(out, put_node(out, at, codes.add, 0.0), codes.mul, 0.0)
-            at = put_node(out, at, np.int64(CONSTANT), term["coefficient"])
+            at = put_node(out, at, int64(CONSTANT), term["coefficient"])
             at = copy_nodes(tree, term["first"], term["last"], out, at)
-    return put_node(out, at, np.int64(CONSTANT), terms[0]["coefficient"])
+    return put_node(out, at, int64(CONSTANT), terms[0]["coefficient"])
 
 
 @lean_step
 def assemble_terms(space: Workspace, tree: Tree, terms: NDArray[Any]) -> int:
     """Put the terms on the tape, and return its end."""
-    end = np.int64(0)
+    end = int64(0)
     for term in terms[1:]:
         end, term["place"], node = assemble(
             space.machine, tree, term["first"], term["last"], end, np.bool_(False)
@@ -109,7 +109,7 @@ def _sweep_terms(
     memory, total, n_parameters = machine.memory, layout.prediction, len(terms) * solving
     for start in range(0, n_rows, BLOCK):
         count = min(BLOCK, n_rows - start)
-        run(machine, tree.values, np.int64(0), end, start, count)
+        run(machine, tree.values, int64(0), end, start, count)
         scaled(memory, count, total, ONES, terms[0]["coefficient"])
         for term in terms[1:]:
             if term["coefficient"]:
@@ -126,7 +126,7 @@ def _sweep_terms(
             output = in_block(machine.table, term["place"], start)
             if start == 0:  # Centred roughly, the equations stay well conditioned.
                 first_sum = _weighted_sum(memory, count, output, layout.root_weights)
-                term["mean"] = term["scale"] * first_sum / weight
+                term["mean"] = term["scale"] * first_sum / max(weight, 1e-30)
             _centred(memory, count, row, output, layout.seed, term["scale"], term["mean"])
         add_products(space, n_parameters, start, count)
     return loss
@@ -140,7 +140,7 @@ def restart_sum(
     # One step solves least squares from anywhere.
     if space.loss != SQUARED:
         own = _sweep_terms(space, tree, end, terms, n_rows, np.bool_(False))
-        if own < weigh_block(space, np.int64(ONES), constant, np.int64(0), np.int64(0), n_rows):
+        if own < weigh_block(space, int64(ONES), constant, int64(0), int64(0), n_rows):
             return
     for term in terms:
         term["coefficient"] = 0.0
@@ -166,7 +166,7 @@ def fit_sum(space: Workspace, tree: Tree, end: int, terms: NDArray[Any], n_rows:
             terms[index]["coefficient"] += system.step[index]
             terms[0]["coefficient"] -= system.step[index] * terms[index]["mean"]
             loss -= system.step[index] * system.normal[count, index]
-        # The equations give the new squared error too, but after a great fall it is mostly rounding.
+        # The equations give the new squared error too, but after a great fall it is all rounding.
         if loss > before * (1e-3 if space.loss == SQUARED else 0.97):
             break
     if space.loss != SQUARED or not loss > before * 1e-3:
