@@ -1,9 +1,9 @@
 """Time and peak memory of every estimator and command, from small inputs to large.
 
-    python benchmarks/scaling.py estimators|commands|searches [--only PATTERN]
+    python benchmarks/scaling.py estimators|commands|comparisons|searches [--only PATTERN]
 
-Each row runs in a new process with default settings, on generated data. Unix only. Run each
-part once beforehand with --only '100 ×', so that nothing is left to compile.
+Each row runs in a new process on generated data. Unix only. Run a part twice, since the first
+run includes compilation.
 """
 
 import argparse
@@ -26,7 +26,6 @@ SHAPES = [
     (1000, 200),
     (1000, 2000),
 ]
-COMPARED_SHAPES = [(1000, 10), (10_000, 10)]
 ESTIMATORS = ["SymbolicRegressor", "SymbolicClassifier", "SymbolicTransformer", "GabilClassifier"]
 GRAFTWOOD = [sys.executable, "-m", "graftwood"]
 
@@ -117,28 +116,35 @@ def estimators(wanted):
 
 
 def commands(wanted):
-    yield (
-        "Model",
-        "Rows × columns",
-        "`fit`",
-        "`predict`",
-        "`show`, SVG",
-        "`fit --report`",
-        "`compare`",
+    yield from table_commands(
+        wanted,
+        SHAPES,
+        {
+            "`fit`": "fit table.csv -t y -q -o model.json",
+            "`predict`": "predict model.json table.csv",
+            "`show`, SVG": "show model.json -f svg",
+        },
     )
+
+
+def comparisons(wanted):
+    yield from table_commands(
+        wanted,
+        [(1000, 10), (10_000, 10), (1_000_000, 20), (1000, 2000)],
+        {
+            "`fit --report`": "fit table.csv -t y -q --max-time 1 --report report.html",
+            "`compare`": "compare table.csv -t y -q --max-time 1 --folds 2",
+        },
+    )
+
+
+def table_commands(wanted, shapes, lines):
+    yield "Model", "Rows × columns", *lines
     for kind in ("formula", "rules"):
-        for rows, columns in SHAPES:
+        for rows, columns in shapes:
             if wanted(kind, shape := f"{rows:,} × {columns:,}"):
                 call(write_table, "table.csv", rows, columns, kind == "rules")
-                lines = [
-                    "fit table.csv -t y -q -o model.json",
-                    "predict model.json table.csv",
-                    "show model.json -f svg",
-                    "fit table.csv -t y -q --report report.html",
-                    "compare table.csv -t y -q",
-                ]
-                timed = 5 if (rows, columns) in COMPARED_SHAPES else 3
-                yield kind, shape, *map(command, lines[:timed]), *[""] * (5 - timed)
+                yield kind, shape, *map(command, lines.values())
 
 
 def searches(wanted):
@@ -163,7 +169,7 @@ def main():
         name, *arguments = json.loads(sys.argv[2])
         globals()[name](*arguments)
         return
-    parts = {part.__name__: part for part in (estimators, commands, searches)}
+    parts = {part.__name__: part for part in (estimators, commands, comparisons, searches)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--only", default="", help="a pattern for the rows to run")

@@ -16,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evosearch.learning.columns import as_categories, as_numbers, is_categorical
 
-_PENALTIES, _INNER_FOLDS, _MOST_LEAVES, _MOST_INDICATORS = 70, 3, 2000, 100
+_PENALTIES, _INNER_FOLDS, _MOST_LEAVES = 70, 3, 2000
+_MOST_INDICATORS, _INDICATORS_IN_ALL, _WIDE = 100, 500, 200
 
 
 def encode(X: Any, train: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -31,8 +32,9 @@ def encode(X: Any, train: NDArray[np.intp]) -> NDArray[np.float32]:
         ]
     )
     matrix[:, np.isnan(matrix[train]).all(axis=0)] = 0
+    most = int(np.clip(_INDICATORS_IN_ALL // max(categorical.sum(), 1), 8, _MOST_INDICATORS))
     indicators = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", max_categories=_MOST_INDICATORS, sparse_output=False
+        handle_unknown="infrequent_if_exist", max_categories=most, sparse_output=False
     )
     encoder = make_column_transformer((StandardScaler(), ~categorical), (indicators, categorical))
     return encoder.fit(matrix[train]).transform(matrix).clip(-1e30, 1e30).astype(np.float32)
@@ -88,11 +90,13 @@ def losses_when_pruned(
 
 
 def boosting(X: NDArray[Any], y: NDArray[Any], classes: bool, seed: int) -> Any:
+    # On a wide table, nearly all the time goes to scanning each column's bins.
+    settings = {"max_bins": 255 if X.shape[1] <= _WIDE else 31, "random_state": seed}
     if not classes:
-        return HistGradientBoostingRegressor(random_state=seed).fit(X, y)
+        return HistGradientBoostingRegressor(**settings).fit(X, y)
     # Early stopping makes a stratified split, which a class of one row forbids.
     stopping = "auto" if pd.Series(y).value_counts().min() > 1 else False
-    return HistGradientBoostingClassifier(early_stopping=stopping, random_state=seed).fit(X, y)
+    return HistGradientBoostingClassifier(early_stopping=stopping, **settings).fit(X, y)
 
 
 BASELINES: dict[str, Callable[..., Any]] = {

@@ -42,7 +42,7 @@ def plot_progress(model: Any, ax: Axes | None = None) -> Axes:
     for _, own in records.groupby("output", dropna=False):
         marker = "o" if len(own) < 30 else ""
         lines += ax.step(own["gen"], own["best"], marker=marker, markersize=3, where="post")
-    if 1 < len(lines) <= _MOST_IN_LEGEND:
+    if 1 < len(lines) <= _MOST_IN_LEGEND and hasattr(model, "predict"):
         titles = [_short(title.removeprefix("log-odds of ")) for title in model.outputs_]
         for text in ax.legend(lines, titles[: len(lines)], frameon=False).get_texts():
             text.set_parse_math(False)
