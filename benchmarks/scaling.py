@@ -149,16 +149,20 @@ def table_commands(wanted, shapes, lines):
 
 def searches(wanted):
     yield "Command", "Time, peak memory"
-    for cities in (1000, 10_000):
+    for cities in (100, 1000, 10_000, 100_000):
         call(write_cities, f"{cities}-cities.tsp", cities)
     for line in [
         "--help",
         "parity 4 --seed 0 -q",
         "parity 8 --adfs --seed 0 -q",
         "parity 11 --adfs --seed 0 -q",
+        "parity 15 --adfs --max-time 10 --seed 0 -q",
+        "tsp 100-cities.tsp --seed 0 -q",
         "tsp 1000-cities.tsp --seed 0 -q",
-        "tsp 10000-cities.tsp --seed 0 -q",
-        "circuit --seed 0 -q",
+        "tsp 10000-cities.tsp --max-time 3 --seed 0 -q",
+        "tsp 100000-cities.tsp --max-time 3 --seed 0 -q",
+        "circuit --generations 20 --seed 0 -q",
+        "circuit --generations 200 --seed 0 -q",
     ]:
         if wanted(line):
             yield f"`{line}`", command(line)
