@@ -5,10 +5,12 @@ Usage: python benchmarks/evaluation.py [--threads]
 
 import argparse
 import time
+from unittest.mock import patch
 
 import numpy as np
 import pyoperon
 from deap.gp import PrimitiveTree, Terminal
+from laws import TECHNIQUES
 from pyoperon.sklearn import SymbolicRegressor as Operon
 
 import gp
@@ -98,6 +100,10 @@ def compare_fits():
         f"\nWhole fit: {our_rate:,.0f} trees a second of {our_size:.0f} nodes; Operon "
         f"{their_rate:,.0f} of {their_size:.0f} nodes; {our_rate / their_rate:.1f}×"
     )
+    with patch(*TECHNIQUES["racing"]):
+        seconds = best_seconds(lambda: model.fit(X, y), 2)
+    rate = model.logbook_[-1]["evaluations"] / seconds
+    print(f"With every tree scored on every row: {rate:,.0f}; {rate / their_rate:.1f}×")
 
 
 def compare_threads():

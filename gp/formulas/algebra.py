@@ -135,6 +135,16 @@ class Simplifier:
             inside = self._read(product[0][0].arguments[0])
             if merged := self._exponential(inside, power * product[0][1]):
                 return _scaled(merged, coefficient**power)
+        if (
+            "abs" in self._names
+            and power == 0.5
+            and coefficient > 0
+            and [e for _, e in product] == [2]
+        ):
+            root = product[0][0]
+            return {
+                ((root if self._is_positive(root) else call("abs", root), 1.0),): coefficient**0.5
+            }
         unsure = [exponent for atom, exponent in product if not self._is_positive(atom)]
         if power.is_integer() or (coefficient > 0 and unsure in ([], [1], [-1])):
             return self._from_term(coefficient**power, _product(_raised(product, power)))

@@ -27,7 +27,7 @@ def candidates(fronts: Sequence[Front], inputs: Sequence[int], count: int) -> li
     pool += map(variable, inputs)
     pairs = combinations_with_replacement(map(variable, inputs[:count]), 2)
     pool += [call("mul", *pair) for pair in islice(pairs, 4 * count)]
-    return list(dict.fromkeys(pool))
+    return [formula for formula in dict.fromkeys(pool) if formula.inputs()]
 
 
 def unlike_features(

@@ -32,7 +32,7 @@ from gp.numeric.primitives import BUILT_IN, Function, FunctionSpec, as_function
 
 DEFAULT_FUNCTIONS = (
     *("add", "sub", "mul", "div", "pow", "square", "sqrt"),
-    *("exp", "log", "sin", "cos", "tanh", "asin", "min", "max"),
+    *("exp", "log", "sin", "cos", "tanh", "asin", "abs", "min", "max"),
 )
 
 _SECONDS_PER_ROW = 6e-7

@@ -52,7 +52,9 @@ class Polisher:
         self._original, self._names = sample, set(language.pset.mapping)
         self.sample = self._shifts.apply(sample)
         self._fitter = Fitter(language, self.sample, np.float64, room)
-        self.criterion = Criterion.of(sample, sample.evidence(), 3e-15)
+        self.evidence = sample.evidence()
+        self.criterion = Criterion.of(sample, self.evidence, 3e-15)
+        self._observations = max(self.evidence, len(sample))
         self._constant_loss = sample.loss_of(sample.best_constant())
         self._exact = max(self.criterion.floor, Criterion.of(self.sample, 1, 1e-9).floor)
 
@@ -80,7 +82,12 @@ class Polisher:
             if formula.size >= snapped.size:
                 formula = formula if _digits(formula) <= _digits(snapped) else snapped
                 break
-        return self._judged(formula)
+        polished = self._judged(formula)
+        if polished and polished.exact:
+            # Constants that offset each other can rest anywhere, and are often a hair from whole.
+            plainer = self._judged(simplifier.simplify(formula.fold(_nearly_whole, variable, call)))
+            return plainer if plainer and plainer.exact else polished
+        return polished
 
     def _call(self, function: Function, *arguments: Expression) -> Expression:
         """The call, or for a `min` or `max` that one side wins on nearly every row, that side.
@@ -113,18 +120,22 @@ class Polisher:
         constants = sum(node.value is not None for node in shifted.walk())
         nats = formula_nats(shifted, len(sample.inputs))
         # With as many numbers as rows, any formula is exact.
-        if loss <= self._exact and (2 * constants < len(sample) or not shifted.inputs()):
+        if loss <= self._exact and (2 * constants < self._observations or not shifted.inputs()):
             return Polished(formula, losses, nats, True)
         reach = reach_of(shifted, *self.sample.widened(MARGIN))
         if math.isinf(reach):
             reach, nats = reach_of(shifted, self.sample.low, self.sample.high), nats + _NEAR_POLE
-        if math.isinf(reach) or 2 * constants > len(sample) + 2:
+        if math.isinf(reach) or 2 * constants > self._observations + 2:
             return None
         return Polished(formula, losses, nats + float(wildness_nats(reach, sample)), False)
 
 
 def _tidy_number(value: float) -> Expression:
     return number(numerals.tidy(value))
+
+
+def _nearly_whole(value: float) -> Expression:
+    return number(round(value) if abs(value - round(value)) < 1e-5 else value)
 
 
 def _digits(formula: Expression) -> int:

@@ -51,8 +51,7 @@ class Proposer:
                 view = reduced_view(part, rows, rng) or view
             if rng.random() < _WITH_A_POWER:
                 view = view.with_power(rows, rng)
-        with np.errstate(all="ignore"):
-            viewed = view.apply(rows)
+        viewed = view.apply(rows)
         if not (np.isfinite([viewed.y, viewed.weights]).all() and viewed.weights[:ROWS].any()):
             return []
         search = PowerSearch(self.functions, viewed, self._evidence, self.threads)
@@ -80,15 +79,12 @@ class Proposer:
         values = part.evaluate(rows.inputs.__getitem__) + np.zeros(len(rows))
         nudge = 1e-6 * (abs(values) + abs(values).mean())
         columns = [*rows.inputs, np.array([values, values + nudge])]
-        with np.errstate(all="ignore"):
-            fitted, nudged = frame.evaluate(columns.__getitem__)
-            slopes = (nudged - fitted) / nudge
-            felt = abs(slopes) > 1e-3 * np.median(abs(slopes))
-            wanted = values + np.where(felt, (rows.y - fitted) / slopes, 0.0)
-            weights = rows.weights * slopes**2
-            return replace(
-                rows, y=wanted, weights=weights
-            ), loss * rows.weights.sum() / weights.sum()
+        fitted, nudged = frame.evaluate(columns.__getitem__)
+        slopes = (nudged - fitted) / nudge
+        felt = abs(slopes) > 1e-3 * np.median(abs(slopes))
+        wanted = values + np.where(felt, (rows.y - fitted) / slopes, 0.0)
+        weights = rows.weights * slopes**2
+        return replace(rows, y=wanted, weights=weights), loss * rows.weights.sum() / weights.sum()
 
     def _fill(self, frame: Expression, part: Expression) -> Expression:
         return frame.substitute(lambda index: part if index == self._hole else variable(index))

@@ -37,7 +37,7 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
         max_size: Most nodes in a formula, up to 500.
         max_depth: Greatest depth of a formula, up to 80. The root has depth 0.
         population_size: Children bred in each generation, over all islands.
-        generations: How many to run. By default the work of 20 to 350, by the number of rows,
+        generations: How many to run. By default the work of 350, or less for a few noisy rows,
             or with `max_time` as many as fit. An exact fit ends the search early.
         max_time: Seconds for the whole fit, not counting first-time compilation.
         fit_constants: Whether the search fits inner constants and exponents. Linear coefficients

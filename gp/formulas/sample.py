@@ -88,10 +88,17 @@ class Sample:
         """How many independent observations the rows amount to."""
         weights = self.weights / self.weights.max()
         counted = (self.weights == np.round(self.weights)).all() and 1 < self.weights.max() < 2**53
-        if counted and len(distinct_rows(self.inputs, weights).indices) < 0.9 * len(self):
-            # Like inputs have unlike targets, so a repeated row is a repeated observation.
+        if counted and self._repeats_by_chance():
             return float(self.weights.sum())
         return float(weights.sum() ** 2 / (weights**2).sum())
+
+    def _repeats_by_chance(self) -> bool:
+        """Whether inputs have so few values that a repeated row is a new observation, not a copy."""
+        if len(distinct_rows(self.inputs, self.weights).indices) < 0.9 * len(self):
+            return True
+        levels = [len(np.unique(values)) for values in self.inputs]
+        few = max(levels, default=1) <= max(len(self) / 2, 4)
+        return few and math.prod(levels) <= 20 * len(self)
 
     def relevance(self) -> Floats:
         """How plainly the target moves with each input or its square, in standard errors."""

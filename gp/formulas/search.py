@@ -28,9 +28,9 @@ from gp.language import Grammar, Language
 from gp.numeric.primitives import BUILT_IN, Function, primitive_set
 from gp.operators import Variation
 
-_WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1}
+_WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1, "abs": 1}
 _ROWS = 8192
-_MOST_GENERATIONS = 350
+_USUAL_GENERATIONS = 350
 _SECONDS_AFTER_INTERRUPT = 0.2
 
 
@@ -73,11 +73,15 @@ class Search:
     ) -> None:
         if self.found[0].exact or not len(self.sample.inputs):
             return
-        steps, settings = self._steps(), self.settings
+        settings, done = self.settings, state.tally if state else Tally()
+        budget = self._budget(clock, done)
+        # A few noisy rows can't support a long formula, so by default they get a short search.
+        patience = max(self.polisher.evidence, 20) if budget.evaluations else math.inf
+        steps = self._steps(done.generations + patience)
         try:
             self.result = evolve(
                 steps.toolbox(),
-                self._budget(clock, state.tally if state else Tally()),
+                budget,
                 random_state=seed,
                 verbose=settings.verbose,
                 state=state,
@@ -102,7 +106,7 @@ class Search:
         keys = [function.name for function in s.functions], [f.key for f in self._starters]
         return self.sample.inputs, self.sample.y, self.sample.weights, probe, shape, keys
 
-    def _steps(self) -> SumSteps:
+    def _steps(self, last_if_noisy: float) -> SumSteps:
         settings, language = self.settings, self._language
         sample = self._units.apply(self.sample.head(_ROWS))
         relevance = sample.relevance()
@@ -124,10 +128,11 @@ class Search:
             [self._units.to_search(formula) for formula in self._starters],
             settings.fit_constants,
             settings.engine == "deap",
+            last_if_noisy,
         )
 
     def _budget(self, clock: Clock, done: Tally) -> Budget:
-        """The user's limits, or else ours: less for few rows, many outputs or calls to Python."""
+        """The user's limits, or else ours: less for many outputs or for calls to Python."""
         settings, seconds = self.settings, None
         if clock.max_time < math.inf:
             to_finish = min(0.12 * clock.max_time, 0.15 + 3e-5 * len(self.sample))
@@ -135,7 +140,7 @@ class Search:
         if settings.generations or seconds:
             generations = settings.generations and done.generations + settings.generations
             return Budget(generations, max_time=seconds)
-        usual = min(len(self.sample), _MOST_GENERATIONS) * min(1, 2 / settings.n_outputs)
+        usual = _USUAL_GENERATIONS * min(1, 2 / settings.n_outputs)
         if callable(self.sample.loss.spec):
             usual /= 12
         elif any(function.name not in BUILT_IN for function in settings.functions):

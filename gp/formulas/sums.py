@@ -14,6 +14,7 @@ from evosearch.state import Turn
 from gp.engines import CompiledEngine, DeapEngine
 from gp.formulas import grid
 from gp.formulas.criterion import PER_NODE, function_nats, input_nats, size_nats, wildness_nats
+from gp.formulas.exactness import exact_tree, watch_for_exact
 from gp.formulas.expression import Expression, from_tree, number, to_population, tree_at, variable
 from gp.formulas.polishing import Polisher
 from gp.formulas.proposals import Proposer
@@ -28,11 +29,8 @@ _UNSAFE = 1.5
 _PROMISING, _FITTING_STEPS = 1.1, 3
 """A tree within this factor of the least loss for its size gets so many steps for its constants."""
 
-_NEAR_A_LAW = 0.02
-"""The share of the loss left."""
-
-_PATIENCE = 60
-"""Generations more, once float32 can see no error but float64 can."""
+_NEAR_A_LAW, _CLOSE = 0.02, 1e-4
+"""Shares of the loss left."""
 
 _NEW_STANDARDS_EVERY = 8
 
@@ -46,6 +44,8 @@ class SumSteps(Steps):
     starters: Sequence[Expression]
     fit_constants: bool
     use_deap: bool
+    last_if_noisy: float
+    """The generation to stop at, unless the fit is by then close to exact."""
 
     edit_weights = (0.35, 0.25, 0.15, 0.1, 0.15)
     go_on = 0.45
@@ -76,7 +76,8 @@ class SumSteps(Steps):
 
     def _proposals(self, rounds: int, turn: Turn) -> Population:
         tree = Tree(turn.memory["closest_codes"], turn.memory["closest_values"])
-        proposals = self.proposer.propose(from_tree(tree, self.fitter.language), rounds, turn)
+        with np.errstate(all="ignore"):
+            proposals = self.proposer.propose(from_tree(tree, self.fitter.language), rounds, turn)
         return self._within_limits([self._fitted(formula, 6) for formula in proposals])
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
@@ -97,7 +98,10 @@ class SumSteps(Steps):
                 scored, loss.argmin()
             )
         turn.statistics["size"] = trees.sizes.mean()
-        self._watch_for_exact(scored, np.where(loss <= self.criterion.floor, fitness, np.inf), turn)
+        flawless = Scored(scored, np.where(loss <= self.criterion.floor, fitness, np.inf))
+        watch_for_exact(flawless, self.polisher, turn)
+        if turn.generation + 1 >= self.last_if_noisy and self._unexplained(turn) > _CLOSE:
+            turn.stop = "generations"
         return Scored(scored, fitness)
 
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
@@ -130,7 +134,7 @@ class SumSteps(Steps):
             *front[:16:4],
             *fittest,
         ]
-        exact = [Tree(m["exact_codes"], m["exact_values"]) for m in memories if "exact_codes" in m]
+        exact = list(filter(None, map(exact_tree, memories)))
         chosen = exact + [tree_at(trees, index) for index in order]
         return list(dict.fromkeys(from_tree(tree, trees.language) for tree in chosen))
 
@@ -144,27 +148,17 @@ class SumSteps(Steps):
 
     def _rounds_of_side_search(self, turn: Turn) -> int:
         """Near a law, searches of mixed lengths run every other generation. Else, ever fewer."""
-        if not self.fit_constants or turn.generation % 2 == 0 or "exact_codes" in turn.memory:
+        if not self.fit_constants or turn.generation % 2 == 0 or exact_tree(turn.memory):
             return 0
         run = turn.generation // 2 + 1
-        twos, unexplained = run & -run, turn.memory["closest_loss"] / self._baseline[1]
+        twos, unexplained = run & -run, self._unexplained(turn)
         if unexplained < _NEAR_A_LAW:
             return 4 * min(twos, 4)
         nothing_fits = unexplained > 0.8
         return 8 if run == twos or (nothing_fits and run % 4 == 3) else 0
 
-    def _watch_for_exact(self, trees: Population, fitness: np.ndarray, turn: Turn) -> None:
-        """Stop soon after a tree proves exact in float64, or later if float32 sees no error."""
-        memory, index = turn.memory, fitness.argmin()
-        if np.isfinite(fitness[index]) and "exact_codes" not in memory:
-            memory.setdefault("last_generation", np.array(turn.generation + _PATIENCE))
-            tree = tree_at(trees, index)
-            polished = self.polisher.polish(from_tree(tree, trees.language))
-            if polished and polished.exact:
-                memory["exact_codes"], memory["exact_values"] = tree
-                memory["last_generation"] = np.array(turn.generation + 3)
-        if turn.generation >= memory.get("last_generation", np.inf):
-            turn.stop = "exact"
+    def _unexplained(self, turn: Turn) -> float:
+        return float(turn.memory["closest_loss"] / self._baseline[1])
 
     def _fitted(self, formula: Expression, steps: int = 50) -> Expression:
         if formula.size > self.fitter.room or not self.fit_constants:

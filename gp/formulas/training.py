@@ -35,6 +35,8 @@ class Training:
             self.weights = self.weights[kept]
         if abs(self.targets).max() > _LARGEST:
             raise ValueError(f"The target passes {_LARGEST:g}, so its square would overflow.")
+        if any(0 < np.ptp(target) < 1 / _LARGEST for target in self.targets):
+            raise ValueError(f"The target varies by under {1 / _LARGEST:g}, so squares would be 0.")
         columns = chain(comparable_columns(self.frame, self.names), self.targets)
         self.rows: Rows = distinct_rows(columns, self.weights)
         self.features: list[Feature] = choose_features(self.frame, self.names, self.rows)

@@ -58,6 +58,11 @@ def test_pure_noise_gives_a_constant(n_rows, noise, rng):
     assert model.size_ == 1
 
 
+def test_copies_of_noisy_rows_are_no_evidence(rng):
+    X, y = rng.normal(size=(40, 3)), rng.normal(size=40)
+    assert fit(np.tile(X, (50, 1)), np.tile(y, 50), generations=20).size_ == 1
+
+
 def test_a_few_wrong_rows_are_not_learned(X, rng):
     y = 2 * X[:, 0] + rng.normal(0, 0.1, len(X))
     y[X[:, 1].argmax()] += 8

@@ -143,6 +143,7 @@ def test_bad_data_is_named(X):
     for rows, target, cause in [
         (np.where(X > 4.9, np.inf, X), y, "'x0' holds infinity"),
         (X, np.where(y > 4, np.nan, y), "y contains NaN"),
+        (X, 1e-200 * y, "varies by under"),
         (X[:0], y[:0], "0 sample"),
         (X, y[1:], "inconsistent numbers"),
         (y, y, "2D array"),

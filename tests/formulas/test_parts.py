@@ -71,7 +71,7 @@ def test_simplifying_keeps_the_value_and_never_adds_nodes(formula):
         ("2*a*b + 2*a*c", "2*a*(b + c)"),
         ("(a + b)**2 - a**2 - b**2", "2*a*b"),
         ("sqrt(a**2*b**2)", "a*b"),
-        ("sqrt(c**2)", "sqrt(c**2)"),
+        ("sqrt(c**2)", "abs(c)"),
         ("sqrt(exp(4*a))", "exp(2*a)"),
         ("sin(a + pi/2)", "cos(a)"),
         ("((c**2 + a**2)**2)**0.25", "sqrt(a**2 + c**2)"),

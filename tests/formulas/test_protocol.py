@@ -68,6 +68,13 @@ def test_probabilities_are_those_of_the_data(rng):
     assert abs(model.predict_proba(X)[:, 1] - truth).mean() < 0.02
 
 
+@pytest.mark.parametrize("gate", [np.bitwise_and, np.bitwise_xor])
+def test_many_repeats_of_a_few_rows_are_evidence(gate, rng):
+    bits = rng.integers(2, size=(500, 2))
+    y = gate(*bits.T)
+    assert SymbolicClassifier(generations=10, random_state=0).fit(bits, y).score(bits, y) == 1
+
+
 def test_trivial_tables_give_trivial_models(X):
     one_class = SymbolicClassifier().fit(X, ["a"] * len(X))
     np.testing.assert_array_equal(one_class.predict_proba(X[:2]), [[1], [1]])
