@@ -1,8 +1,8 @@
 """Rule lists beside decision trees and gradient boosting, on the same five folds.
 
-Usage: python benchmarks/rules.py DATA tables|bundled|puzzles|ablation|growth [--seed N]
+Usage: python benchmarks/rules.py DATA tables|bundled|binned|puzzles|ablation|growth [--seed N]
 
-DATA holds classification/*.csv or *.csv.gz, each with a last column called `target`.
+DATA holds classification/ and regression/, of CSV files with a last column called `target`.
 Times are CPU seconds. Ours includes reading the columns; the peers get them already encoded.
 """
 
@@ -35,6 +35,12 @@ def read_folder(data):
     paths = sorted((data / "classification").glob("*.csv*"))
     tables = (path for path in paths if pd.read_csv(path, nrows=0).columns[-1] == "target")
     return {path.name.split(".")[0]: read(path) for path in tables}
+
+
+def read_bundled():
+    names = ("iris", "wine", "breast_cancer", "digits")
+    loaded = {name: getattr(datasets, f"load_{name}")(as_frame=True) for name in names}
+    return {name: (each.data, each.target.to_numpy()) for name, each in loaded.items()}
 
 
 def fit_rules(X, y, train, test, seed, **settings):
@@ -93,9 +99,14 @@ def tables(data, seed):
 
 
 def bundled(data, seed):
-    names = ("iris", "wine", "breast_cancer", "digits")
-    loaded = {name: getattr(datasets, f"load_{name}")(as_frame=True) for name in names}
-    compare({name: (each.data, each.target.to_numpy()) for name, each in loaded.items()}, seed)
+    compare(read_bundled(), seed)
+
+
+def binned(data, seed):
+    """The regression tables, with each target cut into thirds."""
+    paths = sorted((data / "regression").glob("*.csv*"))
+    found = {path.name.split(".")[0]: read(path) for path in paths}
+    compare({name: (X, pd.qcut(y, 3, labels=False)) for name, (X, y) in found.items()}, seed)
 
 
 def puzzles(data, seed):
@@ -117,7 +128,8 @@ def ablation(data, seed):
         "no AA or DC": partial(fit_rules, add_alternative=False, drop_condition=False),
         "default": fit_rules,
     }
-    show(cross_validate(read_folder(data), learners, seed))
+    for group in (read_folder(data), read_bundled()):
+        show(cross_validate(group, learners, seed))
 
 
 def growth(data, seed):
@@ -137,7 +149,7 @@ def growth(data, seed):
 
 
 def main():
-    suites = {suite.__name__: suite for suite in (tables, bundled, puzzles, ablation, growth)}
+    suites = {each.__name__: each for each in (tables, bundled, binned, puzzles, ablation, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("suite", choices=suites)
