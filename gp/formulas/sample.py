@@ -93,7 +93,7 @@ class Sample:
         return float(weights.sum() ** 2 / (weights**2).sum())
 
     def _repeats_by_chance(self) -> bool:
-        """Whether inputs have so few values that a repeated row is a new observation, not a copy."""
+        """Whether inputs have so few values that a repeated row is an observation, not a copy."""
         if len(distinct_rows(self.inputs, self.weights).indices) < 0.9 * len(self):
             return True
         levels = [len(np.unique(values)) for values in self.inputs]
