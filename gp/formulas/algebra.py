@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial, reduce
 
-from gp.formulas.expression import Expression, call, number
+from gp.formulas.expression import Expression, call, number, variable
 from gp.numeric.primitives import BUILT_IN, Function
 
 Product = tuple[tuple[Expression, float], ...]
@@ -81,6 +81,20 @@ class Simplifier:
         finite = all(math.isfinite(node.value or 0) for node in simpler.walk())
         better = simpler.size <= expression.size or not self.allows(expression)
         return simpler if finite and better and self.allows(simpler) else expression
+
+    def spelled_as_usual(self, expression: Expression) -> Expression:
+        """The formula without the tricks that save a node or two but puzzle a reader."""
+
+        def respell(function: Function, *arguments: Expression) -> Expression:
+            pair, inner = (function.name, arguments[0].name), arguments[0].arguments
+            if pair in (("cos", "asin"), ("sin", "acos")):
+                return call("sqrt", call("sub", number(1), call("square", *inner)))
+            if pair == ("sqrt", "exp"):
+                return call("exp", call("mul", number(0.5), *inner))
+            return call(function, *arguments)
+
+        usual = expression.fold(number, variable, respell)
+        return self.simplify(usual) if usual != expression and self.allows(usual) else expression
 
     def allows(self, expression: Expression) -> bool:
         return all(node.name in self._names for node in expression.walk() if node.function)

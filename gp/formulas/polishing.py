@@ -82,6 +82,9 @@ class Polisher:
             if formula.size >= snapped.size:
                 formula = formula if _digits(formula) <= _digits(snapped) else snapped
                 break
+        usual = simplifier.spelled_as_usual(formula)
+        if usual != formula and usual.size <= self._fitter.room:
+            formula = simplifier.simplify(self._snapped(usual)).fold(_tidy_number, variable, call)
         polished = self._judged(formula)
         if polished and polished.exact:
             # Constants that offset each other can rest anywhere, and are often a hair from whole.

@@ -40,6 +40,13 @@ def test_simple_constants_are_shown_as_such(X):
     assert fit(X, X[:, 0] ** 2 / (2 * np.pi)).export_text() == "x0**2/(2*pi)"
 
 
+def test_a_law_is_spelled_as_usual(X):
+    y = X[:, 0] / (4 * np.pi * X[:, 1] ** 2)
+    assert fit(X, y).export_text() == "x0/(4*pi*x1**2)"
+    model = fit(X / 5, np.sqrt(1 - (X[:, 0] / 5) ** 2), initial_formulas="cos(asin(x0))")
+    assert model.export_text() == "sqrt(1 - x0**2)"
+
+
 def test_an_odd_constant_keeps_its_digits(X):
     assert fit(X, 9.80665 * X[:, 0]).export_text() == "9.80665*x0"
 

@@ -21,10 +21,11 @@ _RESERVED = {*BUILT_IN, "pi", "fill", "missing"}
 
 
 class Text(NamedTuple):
-    """Some text, and how tightly it holds together."""
+    """Some text, how tightly it holds together, and for a quotient its two sides."""
 
     text: str
     binding: int = ATOM
+    sides: tuple[str, ...] = ()
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -44,7 +45,8 @@ def infix(
         if name == "mul":
             return _product(first, second)
         if name == "div":
-            return Text(f"{first.within(PRODUCT)}/{second.within(SIGN)}", PRODUCT)
+            sides = first.within(PRODUCT), second.within(PRODUCT)
+            return Text(f"{first.within(PRODUCT)}/{second.within(SIGN)}", PRODUCT, sides)
         if name in ("pow", "square"):
             return Text(f"{first.within(ATOM)}**{second.within(SIGN) or 2}", POWER)
         if name == "neg":
@@ -59,7 +61,10 @@ def infix(
 def _product(first: Text, second: Text) -> Text:
     factor = f"({second.text})" if second.text.startswith("-") else second.within(PRODUCT)
     if reciprocal := _RECIPROCAL.fullmatch(first.text):
-        return Text(f"{reciprocal[1]}{factor}/{reciprocal[2]}", PRODUCT)
+        sign, divisor = reciprocal.groups()
+        if second.sides and not second.text.startswith("-"):
+            factor, divisor = second.sides[0], f"({divisor.strip('()')}*{second.sides[1]})"
+        return Text(f"{sign}{factor}/{divisor}", PRODUCT)
     return Text(f"{first.within(PRODUCT)}*{factor}", PRODUCT)
 
 
@@ -71,7 +76,7 @@ def known_numeral(value: float) -> Numeral | None:
 def number_text(value: float) -> Text:
     """Text that reads back as exactly `value`."""
     if numeral := known_numeral(value):
-        text, binding = _numeral_text(numeral)
+        text, binding, _ = _numeral_text(numeral)
     else:
         text, binding = repr(abs(value)).removesuffix(".0"), ATOM
         if text.endswith("00000"):
