@@ -33,7 +33,7 @@ def reference():
 def describe(name, member, described):
     yield f"### {name}"
     call = name.split(".")[-1] + signature(member)
-    yield "\n".join(["```py", *textwrap.wrap(call, 100, subsequent_indent="    "), "```"])
+    yield "\n".join(["```text", *textwrap.wrap(call, 100, subsequent_indent="    "), "```"])
     yield from prose(member)
     shared = defaultdict(list)
     for method_name, method, function in methods(member):

@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,15 @@ def test_a_loaded_model_is_the_same(saved):
     assert np.array_equal(outputs(loaded), outputs(model))
     assert loaded.export_text() == model.export_text()
     assert path.stat().st_size < 50_000
+
+
+@pytest.mark.parametrize("name", ["regressor", "classifier", "transformer", "rules"])
+def test_files_of_version_1_still_predict_as_they_did(run, name):
+    """Users have files like these, so they must never be regenerated."""
+    folder = Path(__file__).with_name("version_1")
+    options = ["--probabilities"] * (name in ("classifier", "rules"))
+    predicted = run("predict", folder / f"{name}.json", folder / "rows.csv", *options).table
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(folder / f"{name}.csv"), rtol=1e-9)
 
 
 def test_the_same_fit_writes_the_same_file(run, rules_file, tmp_path):
