@@ -73,8 +73,8 @@ def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
     if function.name in _OPERATORS:
         return _OPERATORS[function.name](*arguments)
     if function.symbolic:
-        # Min and Max spend seconds comparing their arguments.
-        options = {"evaluate": False} if function.arity == 2 else {}
+        # Min and Max spend seconds comparing their arguments, and exp can make a vast number.
+        options = {"evaluate": False} if function.arity == 2 or function.name == "exp" else {}
         return getattr(sympy, function.symbolic)(*arguments, **options)
     return implemented_function(function.name, function.apply)(*arguments)
 
