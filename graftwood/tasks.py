@@ -11,20 +11,9 @@ from sklearn.metrics import r2_score
 
 import gabil
 import gp
-from evosearch.learning.columns import is_categorical
+from evosearch.learning.columns import holds_classes, is_categorical
 from evosearch.learning.model import ReadableModel
 from graftwood.words import count, quote
-
-MOST_NUMBERED_CLASSES = 10
-
-
-def holds_classes(y: pd.Series) -> bool:
-    """Text and Booleans do. So do a few whole numbers, each seen five times on average."""
-    if is_categorical(y) or y.dtype.kind == "b":
-        return True
-    found = y.unique()
-    few = 1 < len(found) <= max(2, min(MOST_NUMBERED_CLASSES, len(y) // 5))
-    return few and bool((found % 1 == 0).all())
 
 
 def choose_model(y: pd.Series, kind: str = "auto") -> ReadableModel:

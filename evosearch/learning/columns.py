@@ -12,6 +12,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 Category = str | int | float | bool
 
+MOST_NUMBERED_CLASSES = 10
+
 
 class Categories(NamedTuple):
     """A categorical column: its sorted values, and each row's index in them (-1 if missing)."""
@@ -53,6 +55,15 @@ def is_categorical(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column) in ("string", "bytes") or any(
         isinstance(cell, str) for cell in column
     )
+
+
+def holds_classes(y: pd.Series) -> bool:
+    """Text and Booleans do. So do a few whole numbers, each seen five times on average."""
+    if is_categorical(y) or y.dtype.kind == "b":
+        return True
+    found = y.unique()
+    few = 1 < len(found) <= max(2, min(MOST_NUMBERED_CLASSES, len(y) // 5))
+    return few and bool((found % 1 == 0).all())
 
 
 def as_numbers(column: pd.Series, name: str) -> NDArray[np.float64]:

@@ -28,8 +28,9 @@ class Race:
 
     def effort(self, standards: Mapping[str, Floats]) -> Effort:
         """Hold trees to `standards`, if there are any yet, and leave inner constants alone."""
-        bars = standards.get("bars", np.full((len(self._glimpses), self.room), np.inf))
-        known = standards.get("known", np.zeros((self.room, 0)))
+        # Kernels don't check their indices, and these may come from a checkpoint.
+        bars = np.full((len(self._glimpses), self.room), standards.get("bars", np.inf), float)
+        known = np.full((self.room, self.shapes), standards.get("known", 0.0), float)
         promising = np.full(self.room, np.inf)
         return Effort(self._glimpses, bars, known, promising, 0, _LEAST_GAIN, True, self.constant)
 

@@ -115,20 +115,21 @@ class Search:
         functions = weighted_functions(language, _WEIGHTS)
         criterion = Criterion.of(sample, sample.evidence(), 1e-6).with_nats(MOST_NATS)
         threads = count_threads(settings.n_jobs)
+        limits = settings.max_size, settings.max_depth
         return SumSteps(
-            Fitter(language, sample, np.float32, room_for(settings.max_size)),
-            criterion,
-            Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1)),
-            Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, settings.max_size, settings.max_depth),
-            island_size(settings.population_size, settings.n_islands),
-            threads,
-            0.0,
-            Proposer(settings.functions, sample, criterion.floor, threads),
-            self.polisher,
-            [self._units.to_search(formula) for formula in self._starters],
-            settings.fit_constants,
-            settings.engine == "deap",
-            last_if_noisy,
+            fitter=Fitter(language, sample, np.float32, room_for(settings.max_size)),
+            criterion=criterion,
+            grammar=Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1)),
+            variation=Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, *limits),
+            count=island_size(settings.population_size, settings.n_islands),
+            threads=threads,
+            pinned=0.0,
+            proposer=Proposer(settings.functions, sample, criterion.floor, threads),
+            polisher=self.polisher,
+            starters=[self._units.to_search(formula) for formula in self._starters],
+            fit_constants=settings.fit_constants,
+            use_deap=settings.engine == "deap",
+            last_if_noisy=last_if_noisy,
         )
 
     def _budget(self, clock: Clock, done: Tally) -> Budget:

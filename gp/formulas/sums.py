@@ -81,7 +81,7 @@ class SumSteps(Steps):
         return self._within_limits([self._fitted(formula, 6) for formula in proposals])
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
-        least = turn.memory.get("least_loss", np.full(self.fitter.room, np.inf))
+        least = np.full(self.fitter.room, turn.memory.get("least_loss", np.inf), float)
         steps = _FITTING_STEPS * self.fit_constants
         promising = np.maximum(least, self.criterion.floor) * _PROMISING
         effort = self._race.effort(turn.memory)._replace(promising=promising, steps=steps)

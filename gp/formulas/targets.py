@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from evosearch.learning.columns import is_categorical
+from evosearch.learning.columns import holds_classes
 from gp.formulas.sample import Floats
 
 MOST_CLASSES = 100
@@ -21,13 +21,10 @@ def _require(y: Any, estimator: BaseEstimator) -> None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
 
 
-def holds_classes(y: Any) -> bool:
-    """Whether a target of either kind is one column of labels, or of a few integers."""
+def is_one_column_of_classes(y: Any) -> bool:
     if y is None or (values := np.asarray(y)).size != len(values):
         return False
-    column = y if isinstance(y, pd.Series) else pd.Series(values.ravel())
-    few = column.dtype.kind in "biu" and column.nunique() <= 10
-    return few or is_categorical(column)
+    return holds_classes(y if isinstance(y, pd.Series) else pd.Series(values.ravel()))
 
 
 def numeric_targets(y: Any, estimator: BaseEstimator) -> tuple[Floats, list[str]]:

@@ -17,7 +17,12 @@ from gp.formulas.components import candidates, unlike_features
 from gp.formulas.estimator import DEFAULT_FUNCTIONS, FormulaEstimator
 from gp.formulas.front import Front
 from gp.formulas.sample import Floats, Loss
-from gp.formulas.targets import class_targets, holds_classes, memberships, numeric_targets
+from gp.formulas.targets import (
+    class_targets,
+    is_one_column_of_classes,
+    memberships,
+    numeric_targets,
+)
 from gp.formulas.training import Training
 from gp.numeric.primitives import FunctionSpec
 
@@ -29,7 +34,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
     """Evolves a few unlike features, which together predict the target well in a linear model.
 
     It searches as `SymbolicRegressor` does, or as `SymbolicClassifier` does if the target holds
-    labels or at most 10 different integers. The features are terms and parts of what it finds.
+    labels or a few whole numbers. The features are terms and parts of what it finds.
 
     Args:
         n_components: How many features, up to 200. The other parameters are those of
@@ -70,7 +75,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
             self.n_components, "n_components", numbers.Integral, min_val=1, max_val=MOST_COMPONENTS
         )
         frame = read_frame(self, X, reset=True)
-        if by_class := holds_classes(y):
+        if by_class := is_one_column_of_classes(y):
             classes, codes = class_targets(y, self)
             targets = memberships(codes, len(classes))
         else:

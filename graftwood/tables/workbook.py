@@ -1,8 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import reduce
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -15,6 +18,7 @@ from graftwood.tables.sheet import Block, Sheet, block_of, data_rows
 from graftwood.words import locate, quote, some
 
 _BLOCK_CELLS = 500_000
+_LAST_CELL = re.compile(r'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
@@ -26,7 +30,7 @@ def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
             names = [book.sheet_names[locate([hints.sheet], book.sheet_names, "sheet")[0]]]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
         sheet, header = _choose(sheets, wanted, hints)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
         raise ValueError(
             f"The file is not a workbook that can be read ({error}). Unpack it if it is an "
             "archive, or save the table alone as CSV."
@@ -41,13 +45,29 @@ def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
 
 def _check_size(file: BinaryIO) -> None:
     if zipfile.is_zipfile(file):
-        size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-        if size > limits.WORKBOOK_BYTES:
+        archive = zipfile.ZipFile(file)
+        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise ValueError(
                 f"The workbook unpacks to over the limit of {limits.WORKBOOK_BYTES / 1e9:g} GB. "
                 "Save the sheet as CSV."
             )
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                _check_span(archive, name)
     file.seek(0)
+
+
+def _check_span(archive: zipfile.ZipFile, name: str) -> None:
+    """Every cell in a sheet's rectangle takes memory, so one far-off value can take it all."""
+    with archive.open(name) as part:
+        corner = _LAST_CELL.search(part.read(4096).decode("latin-1"))
+    if corner:
+        columns = reduce(lambda total, letter: 26 * total + ord(letter) - 64, corner[1], 0)
+        if columns * int(corner[2]) > limits.WORKBOOK_CELLS:
+            raise ValueError(
+                f"A sheet reaches cell {corner[1]}{corner[2]}, and so spans over the limit of "
+                f"{limits.WORKBOOK_CELLS:,} cells. Delete its far rows and columns, or save as CSV."
+            )
 
 
 def _choose(

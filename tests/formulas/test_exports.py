@@ -13,6 +13,7 @@ from evosearch.drawing import render
 from gp import SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 
 NAMES = ["N", "E", "lambda", "add", "flow rate", 'a"b', "<b>", "温度", "a\\", "`", "x_1$%"]
+X0 = {"input": 0}
 NUMPY = vars(np) | {"asin": np.arcsin, "min": np.minimum, "max": np.maximum}
 
 
@@ -102,8 +103,18 @@ def test_exports_agree_on_undefined_rows(X):
         np.testing.assert_array_equal(from_python(model)(rows), model.predict(rows))
 
 
-def test_a_tower_of_powers_is_not_worked_out(X):
+@pytest.mark.parametrize(
+    "tokens",
+    [
+        ["add", X0, *["pow", 9] * 6, 9],
+        ["add", X0, "sin", *["exp"] * 20, 9.5],
+        [*["square"] * 60, "mul", 9, X0],
+        [*["pow"] * 30, "mul", 9, X0, *[60] * 30],
+        ["mul", 2, "exp", "mul", 1e14, "log", "mul", 9, X0],
+        ["mul", 2, "exp", "add", X0, "mul", 1e14, "log", "mul", 9, X0],
+    ],
+)
+def test_a_tower_of_powers_is_not_worked_out(tokens, X):
     data = SymbolicRegressor(random_state=0).fit(X, X[:, 0]).to_dict()
-    for tokens in (["pow", 9] * 6 + [9], ["square"] * 60 + ["mul", 9, {"input": 0}]):
-        data["model"]["front"][-1]["formulas"] = [tokens]
-        assert "^" in SymbolicRegressor.from_dict(data).latex()
+    data["model"]["front"][-1]["formulas"] = [tokens]
+    assert 0 < len(SymbolicRegressor.from_dict(data).latex()) < 200

@@ -150,6 +150,15 @@ def test_what_numpy_saves(read):
     assert np.array_equal(table.X[["a", "b"]].assign(y=table.y), numbers)
 
 
+def test_a_far_off_cell_is_named_before_it_takes_the_memory(read):
+    book = openpyxl.Workbook()
+    book.active.append(["length", "period"])
+    book.active["CZ900000"] = "stray"
+    book.save(file := io.BytesIO())
+    with pytest.raises(ValueError, match="CZ900000"):
+        read(file.getvalue(), "period")
+
+
 def test_a_workbooks_times_are_seconds(read):
     book = openpyxl.Workbook()
     book.active.append(["start", "y"])

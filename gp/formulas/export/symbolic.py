@@ -12,15 +12,16 @@ from sympy.utilities.lambdify import implemented_function
 from gp.formulas.export.text import known_numeral
 from gp.formulas.expression import Expression
 from gp.formulas.features import Feature
-from gp.numeric.primitives import Function
+from gp.numeric.primitives import BUILT_IN, Function
 
 _OPERATORS: dict[str, Any] = {
     "add": operator.add,
     "sub": operator.sub,
     "div": operator.truediv,
+    "pow": operator.pow,
     "neg": operator.neg,
+    "square": lambda x: x**2,
 }
-_SMALL_POWERS = {sympy.Rational(halves, 2) for halves in range(-16, 17)}
 _ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
@@ -61,22 +62,35 @@ def to_sympy(formula: Expression, features: Sequence[Feature], names: Sequence[s
 
 
 def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
+    if all(argument.is_number for argument in arguments):
+        # SymPy would work out 9**9**9 to its last digit.
+        with np.errstate(all="ignore"):
+            return sympy.Float(float(function(*(np.float64(complex(a).real) for a in arguments))))
+    if function.name in ("pow", "square", "exp"):
+        arguments = tuple(map(_with_large_numbers_inexact, arguments))
     if function.name == "mul":
         # Multiplied out, c*(x - 1.7e9) would lose the digits that matter.
         factors = sorted(arguments, key=lambda factor: not factor.is_Number)
         return sympy.Mul(*factors, evaluate=not (factors[0].is_Number and factors[1].is_Add))
-    if function.name in ("pow", "square"):
-        base, exponent = (*arguments, sympy.Integer(2))[:2]
-        # SymPy would work out 9**9**9 to its last digit.
-        vast = any(abs(n.p) > 2**16 for n in base.atoms(sympy.Rational)) or base.is_number
-        return sympy.Pow(base, exponent, evaluate=not vast and exponent in _SMALL_POWERS)
     if function.name in _OPERATORS:
         return _OPERATORS[function.name](*arguments)
     if function.symbolic:
-        # Min and Max spend seconds comparing their arguments, and exp can make a vast number.
-        options = {"evaluate": False} if function.arity == 2 or function.name == "exp" else {}
+        # Min and Max spend seconds comparing their arguments.
+        options = {"evaluate": False} if function.arity == 2 else {}
         return getattr(sympy, function.symbolic)(*arguments, **options)
     return implemented_function(function.name, function.apply)(*arguments)
+
+
+def _with_large_numbers_inexact(expression: sympy.Expr) -> sympy.Expr:
+    """Powers of powers of exact numbers would grow without end. So would exp(n*log(9*x))."""
+    if expression.is_Rational and max(abs(expression.p), expression.q) > 64:
+        return sympy.Float(expression, 17)
+    if expression.is_Add and expression.has(sympy.log):
+        return sympy.Add(*map(_with_large_numbers_inexact, expression.args))
+    coefficient, rest = expression.as_coeff_Mul()
+    if rest is not sympy.S.One and (inexact := _with_large_numbers_inexact(coefficient)).is_Float:
+        return _apply(BUILT_IN["mul"], inexact, rest)
+    return expression
 
 
 def to_latex(expression: sympy.Expr, names: Sequence[str]) -> str:
