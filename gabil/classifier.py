@@ -60,6 +60,7 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         default_: The `Rule` for the rows that none of those matches.
         n_conditions_: The conditions in all the rules. `size_` is the same number.
         pareto_front_: `RuleList`s, from the smallest to the most accurate on the training rows.
+            The model is the last, unless held-out rows show a far shorter one to be as good.
         categories_: For each column, the categories that the front's rules name, or `None` if it
             holds numbers or times.
         logbook_: One record for each generation. In `best`, less is better.

@@ -17,9 +17,11 @@ from gabil.model.rules import RuleList
 from gabil.searches.base import Search
 from gabil.searches.memetic import MemeticSearch
 from gabil.searches.original import OriginalSearch
+from gabil.searches.rehearsal import supported
 
 _SEARCHES: dict[str, type[Search]] = {"memetic": MemeticSearch, "original": OriginalSearch}
 _MOST_RULES, _MOST_CONDITIONS = 10_000, 2**40
+_REHEARSED_GENERATIONS = 100
 
 
 @dataclass
@@ -70,15 +72,43 @@ class Lesson(NamedTuple):
 
 
 def learn(settings: Settings, training: Training, clock: Clock, start: Start | None) -> Lesson:
+    lesson = _run(settings, training, clock, start)
+    if settings.search == "original" or clock.remaining < clock.elapsed:
+        return lesson
+    local = replace(
+        settings,
+        population_size=None,
+        generations=settings.generations and min(settings.generations, _REHEARSED_GENERATIONS),
+        n_islands=1,
+        scheduler=None,
+        checkpoint=None,
+        random_state=lesson.result.state.seed,
+        verbose=0,
+    )
+
+    def rehearse(rows: Training) -> list[RuleList]:
+        rehearsal = _run(local, rows, clock, None)
+        if rehearsal.result.stopped_by == "interrupt":
+            raise KeyboardInterrupt
+        if rehearsal.result.stopped_by == "max_time" or clock.expired:
+            raise TimeoutError
+        return rehearsal.front
+
+    try:
+        return lesson._replace(chosen=supported(lesson.front, training, rehearse))
+    except TimeoutError:
+        return lesson
+    except KeyboardInterrupt:
+        return lesson._replace(result=replace(lesson.result, stopped_by="interrupt"))
+
+
+def _run(settings: Settings, training: Training, clock: Clock, start: Start | None) -> Lesson:
     search = _search(settings, training, start)
     result = _evolve(settings, search, training, clock)
     population = reduce(Scored.join, (island.population for island in result.state.islands))
-    chosen, *others = search.front(population, training, clock)
-    front = _undominated([chosen, *others])
-    if chosen not in front:
-        chosen = [entry for entry in front if entry.size <= chosen.size][-1]
+    front = _undominated(search.front(population, training, clock))
     start = Start(search.encoding, population.members) if settings.search == "original" else None
-    return Lesson(chosen, front, result, start)
+    return Lesson(front[-1], front, result, start)
 
 
 def _search(settings: Settings, training: Training, start: Start | None) -> Search:

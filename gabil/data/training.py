@@ -1,6 +1,6 @@
 """From what a user passes to `fit`, to distinct rows whose weights count evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,15 @@ class Training:
     labels: NDArray[np.int64]
     sample_weights: Floats
     weights: Floats
+
+    def part(self, rows: slice) -> "Training":
+        return replace(
+            self,
+            table=[take(cells, rows) for cells in self.table],
+            labels=self.labels[rows],
+            sample_weights=self.sample_weights[rows],
+            weights=self.weights[rows],
+        )
 
     @cached_property
     def grains(self) -> list[float]:
@@ -123,7 +132,7 @@ def read_cells(cells: pd.Series, column: Column) -> Cells:
     return as_categories(cells) if column.kind == "category" else as_numbers(cells, column.name)
 
 
-def take(cells: Cells, rows: NDArray[np.intp]) -> Cells:
+def take(cells: Cells, rows: NDArray[np.intp] | slice) -> Cells:
     if isinstance(cells, Categories):
         return Categories(cells.values, cells.codes[rows])
     return cells[rows]

@@ -47,6 +47,13 @@ def test_an_exclusive_or_is_found_though_no_column_helps_alone():
     assert accuracy > 0.99 and size <= 4
 
 
+def test_noise_at_a_boundary_is_not_mined_for_rules():
+    rng = np.random.default_rng(0)
+    X = rng.random((8000, 30))
+    model = fit(X, X[:, 0] + rng.normal(0, 0.09, len(X)) > 0.5)
+    assert 0 < model.n_conditions_ < model.pareto_front_[-1].size / 2
+
+
 def test_tiny_tables_are_fitted_exactly(read):
     assert fit(*read("play-tennis")).pareto_front_[-1].error == 0
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
