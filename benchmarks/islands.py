@@ -38,14 +38,6 @@ def parity(n_islands, generations, **where):
     return str(result.trees[0])
 
 
-def formulas(n_islands, generations, **where):
-    rng = np.random.default_rng(0)
-    X = rng.random((5000, 10))
-    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + rng.normal(size=len(X))
-    size = {"n_islands": n_islands, "population_size": 200 * n_islands, "generations": generations}
-    return gp.SymbolicRegressor(random_state=0, **size, **where).fit(X, y).export_text()
-
-
 @contextmanager
 def cluster_of(workers, search):
     """A cluster whose workers have loaded the search's compiled code."""
@@ -67,7 +59,7 @@ def speedup(only):
         "| Search | Generations | One thread, s | One worker, s | Two workers, s | Two over one |"
     )
     print("|---" * 6 + "|")
-    for search, generations in {circuits: 101, parity: 201, formulas: 101}.items():
+    for search, generations in {circuits: 200, parity: 50}.items():
         if only in search.__name__:
             search(4, 12)
             runs = [timed(search, 8, generations)]
@@ -100,7 +92,7 @@ def migration(only):
         "| Search | Worker, ms | Client and scheduler, ms | Sent, kB | Estimate for 64 machines |"
     )
     print("|---" * 5 + "|")
-    for search, generations in {circuits: 30, parity: 50}.items():
+    for search, generations in {circuits: 30, parity: 30}.items():
         if only in search.__name__:
             search(1, 12)
             with cluster_of(2, search) as cluster, Client(cluster) as client:
@@ -119,7 +111,7 @@ def main():
     parts = {"speedup": speedup, "migration": migration}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--only", default="", help="circuits, parity or formulas")
+    parser.add_argument("--only", default="", help="circuits or parity")
     options = parser.parse_args()
     parts[options.part](options.only)
 

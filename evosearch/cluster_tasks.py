@@ -91,7 +91,8 @@ def run_leg(island: bytes | Parcels, leg: bytes, name: str, deadline: float) -> 
     toolbox = evolution.toolbox
     start = unwrap(island if isinstance(island, bytes) else island[0], toolbox)
     end, reports = evolution.run(unwrap(leg, toolbox)._replace(island=start), clock)
-    news = News(reports, end and evolution.emigrants(end), compile_seconds() - compiled)
+    emigrants = evolution.emigrants(end) if end else None
+    news = News(reports, emigrants, compile_seconds() - compiled)
     return wrap(end, toolbox), wrap(news, toolbox)
 
 
@@ -113,7 +114,7 @@ def _convert(message: Any, step: Callable[[Any], Any] | None) -> Any:
     if isinstance(message, Island):
         return Island(_convert(message.population, step), message.memory)
     if isinstance(message, Leg | News | Report):
-        return message._make(_convert(field, step) for field in message)
+        return type(message)(*(_convert(field, step) for field in message))
     if isinstance(message, list):
         return [_convert(item, step) for item in message]
     return message

@@ -69,8 +69,8 @@ def simulate_trees(
     if splits.max(initial=0) > MAX_PARTS:
         raise ValueError(f"A tree can have {MAX_PARTS} series nodes at most.")
     omega = angular(np.asarray(frequencies, float).ravel(), task.unit_frequency)
-    ohms = np.array([task.source_resistance, task.load_resistance]) / task.unit_resistance
-    simulator = new_simulator(*ohms, omega, FIRST_INNER + splits.max(initial=0))
+    source = task.source_resistance / task.unit_resistance
+    simulator = new_simulator(source, 1 / source, omega, FIRST_INNER + splits.max(initial=0))
     volts = np.zeros((len(trees), len(omega)), complex)
     _simulate(new_nursery(trees.sizes.max(initial=0)), simulator, trees.forest, volts)
     return volts
