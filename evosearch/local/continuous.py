@@ -112,24 +112,26 @@ def _follow_gradient(objective: Objective, x: Vector, fixed_step: float | None) 
 def _newton(objective: Objective, x: Vector) -> bool:
     def where_defined(derivative: Function, stand_in: Vector) -> Function:
         """SciPy asks for derivatives even at a point that it is about to refuse."""
-        return lambda at: derivative(at) if objective.cost(at) < math.inf else stand_in
+        return lambda at: derivative(at) / unit if objective.cost(at) < math.inf else stand_in
 
+    if not objective.gradient(x).any():  # SciPy would stop here, even on a saddle.
+        x = objective.reflect(x + 1e-6 * (1 + np.abs(x)))
+    steepness, unit = float(np.linalg.norm(objective.gradient(x))), 1.0
     settings: dict[str, Any] = {
+        "fun": lambda at: objective.cost(at) / unit,
         "jac": where_defined(objective.gradient, np.ones(len(x))),
         "hess": where_defined(objective.hessian, np.eye(len(x))),
     }
-    if not objective.gradient(x).any():  # SciPy would stop here, even on a saddle.
-        x = objective.reflect(x + 1e-6 * (1 + np.abs(x)))
-    if np.isfinite(objective.bounds).any():
-        box = Bounds(*objective.bounds.T, keep_feasible=True)
-        limits = {"gtol": 0.0, "xtol": 1e-10, "barrier_tol": 1e-10}
-        settings |= {"method": "trust-constr", "bounds": box, "options": limits}
-        return bool(minimize(objective.cost, x, **settings).success)
-    # The default tolerance on the gradient would stop at once on a function with small values.
-    flat = 1e-12 * np.linalg.norm(objective.gradient(x)) + 1e-300
-    limits = {"gtol": flat, "max_trust_radius": 1e120}
-    outcome = minimize(objective.cost, x, method="trust-exact", options=limits, **settings)
-    return outcome.status in (0, 2)  # 2: rounding leaves no gain to be predicted.
+    # SciPy's tolerances are absolute, and would stop too soon on a function with small values.
+    if not np.isfinite(objective.bounds).any():
+        limits = {"gtol": 1e-12 * steepness + 1e-300, "max_trust_radius": 1e120}
+        outcome = minimize(x0=x, method="trust-exact", options=limits, **settings)
+        return outcome.status in (0, 2)  # 2: rounding leaves no gain to be predicted.
+    x = objective.inside(x)  # An interior-point method can't leave a bound that it starts on.
+    unit = min(steepness + float(np.linalg.norm(objective.hessian(x))), 1.0) or 1.0
+    settings["options"] = {"gtol": 0.0, "xtol": 1e-10, "barrier_tol": 1e-10}
+    settings["bounds"] = Bounds(*objective.bounds.T, keep_feasible=True)
+    return bool(minimize(x0=x, method="trust-constr", **settings).success)
 
 
 def _powell(objective: Objective, x: Vector) -> bool:

@@ -37,6 +37,12 @@ class Objective:
     def clip(self, x: Vector) -> Vector:
         return np.minimum(np.maximum(x, self.bounds[:, 0]), self.bounds[:, 1])
 
+    def inside(self, x: Vector) -> Vector:
+        """Move a point a little way off any bound that it is close to."""
+        low, high = self.bounds.T
+        margin = 1e-3 * np.minimum(high - low, np.maximum(np.abs(x), 1.0))
+        return np.clip(x, low + margin, high - margin)
+
     def reflect(self, x: Vector) -> Vector:
         """Bring a point within the bounds as if they were mirrors."""
         low, high = self.bounds.T

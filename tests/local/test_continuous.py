@@ -48,6 +48,16 @@ def test_the_function_is_never_called_outside_its_bounds(search, start):
     assert result.best == pytest.approx([2, -2], abs=1e-3)
 
 
+@pytest.mark.parametrize("scale", [1e-8, 1, 1e6])
+@pytest.mark.parametrize("start", [[1, 0], [0, 1]])
+@pytest.mark.parametrize("centre", [[0.5, 0.2], [1.01, 0.2]])
+def test_a_start_in_a_corner_of_the_bounds_is_left(search, scale, start, centre):
+    result = search(
+        lambda x: scale * ((x - centre) ** 2).sum(), start, bounds=[(0, 1)] * 2, maximize=False
+    )
+    assert result.best == pytest.approx(np.clip(centre, 0, 1), abs=1e-4)
+
+
 def test_restarts_find_the_deepest_dip_repeatably(search):
     def dips(x):
         return x[0] ** 2 / 10 - math.cos(3 * x[0])
