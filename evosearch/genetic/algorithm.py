@@ -10,6 +10,7 @@ from deap.base import Toolbox
 from numpy.typing import NDArray
 
 from evosearch import selection as selections
+from evosearch.budget import Clock
 from evosearch.genetic import operators
 from evosearch.genetic.operators import Mask, Members
 from evosearch.islands import island_size
@@ -17,6 +18,7 @@ from evosearch.loop import evolve
 from evosearch.members import Scored
 from evosearch.options import Options, budget_from, check_counts, look_up
 from evosearch.result import Result
+from evosearch.scoring import as_scores, score_each
 from evosearch.state import Turn
 
 Selection = Callable[[NDArray[np.float64], int, np.random.Generator], NDArray[np.intp]]
@@ -151,16 +153,15 @@ class _Steps:
         return turn.rng.integers(2, size=(self.size, self.length))
 
     def evaluate(self, members: Members, turn: Turn) -> Scored:
-        scored = Scored(members, self.rescore(members))
+        """Members that there is no time for get NaN, and don't count as evaluations."""
+        scores, found = np.full(len(members), np.nan), self._scores(members, turn.clock)
+        scores[: len(found)] = found
+        turn.evaluations -= len(members) - len(found)
+        scored = Scored(members, scores)
         return scored if turn.generation else _noting_mean(scored, turn)
 
     def rescore(self, members: Members) -> NDArray[np.float64]:
-        lent = members.copy()  # A fitness function may write on its argument.
-        values = self.fitness(lent) if self.vectorized else list(map(self.fitness, lent))
-        scores = np.array(values, np.float64).ravel()
-        if len(scores) != len(members) or (isinstance(values, list) and values[0] is None):
-            raise ValueError("fitness must return one number for each member.")
-        return scores
+        return self._scores(members, Clock())
 
     def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
         """The pairs, then those of the members carried over on whom mutation falls."""
@@ -187,6 +188,12 @@ class _Steps:
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
         carried = old.take(self._draw(old, self.size - len(children.fitness), turn))
         return _noting_mean(children.join(carried), turn)
+
+    def _scores(self, members: Members, clock: Clock) -> NDArray[np.float64]:
+        lent = members.copy()  # A fitness function may write on its argument.
+        if self.vectorized:
+            return as_scores(self.fitness(lent), len(members))
+        return np.array(score_each(self.fitness, lent, clock))
 
     def _draw(self, scored: Scored, count: int, turn: Turn) -> NDArray[np.intp]:
         return self.selection(scored.fitness if self.maximize else -scored.fitness, count, turn.rng)

@@ -1,5 +1,6 @@
 import math
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -108,6 +109,7 @@ def test_fitness_may_return_a_tuple_and_write_on_its_argument():
         ({"selection": "proportional", "maximize": False}, "only maximise"),
         ({"fitness": np.sum, "vectorized": True}, "one number"),
         ({"fitness": lambda bits: None}, "one number"),
+        ({"fitness": lambda bits: None if bits.all() else 1, "random_state": 0}, "one number"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):
@@ -137,3 +139,20 @@ def test_a_checkpoint_resumes_only_the_same_search(tmp_path):
     with pytest.raises(ValueError, match="checkpoint"):
         on_islands(lambda bits: bits.sum(), checkpoint=path, m=0.9)
     assert on_islands(lambda bits: bits.sum(), checkpoint=path) == on_islands()
+
+
+def test_max_time_ends_a_generation_of_slow_scores(monkeypatch):
+    calls = []
+    monkeypatch.setattr("evosearch.budget.time", SimpleNamespace(perf_counter=lambda: len(calls)))
+    result = genetic_algorithm(lambda bits: calls.append(bits) or bits.sum(), length=9, max_time=5)
+    assert (len(calls), result.evaluations, result.stopped_by) == (5, 5, "max_time")
+    assert result.value == max(map(sum, calls))
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_an_integer_too_large_for_a_float_is_infinite(vectorized):
+    def fitness(bits):
+        return bits.sum(axis=-1, dtype=object) * 10**400
+
+    result = genetic_algorithm(fitness, length=2, vectorized=vectorized, generations=1)
+    assert result.value == math.inf
