@@ -19,10 +19,11 @@ import distributed
 from distributed.metrics import time as dask_time
 
 from evosearch.budget import Clock
-from evosearch.cluster_tasks import Janitor, Resident, pickled, run_leg, unwrap, wrap
+from evosearch.cluster_tasks import Janitor, Resident, run_leg, unwrap, wrap
 from evosearch.islands import Evolution, Leg, Outcome, Runner
 from evosearch.members import Scored
 from evosearch.monitor import RunClock
+from evosearch.pickling import pickled
 from evosearch.state import Island
 
 CONNECT_SECONDS = 10.0

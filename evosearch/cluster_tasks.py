@@ -1,11 +1,8 @@
 """What runs on a Dask cluster's workers and scheduler, and the parcels that go to and fro."""
 
 import asyncio
-import io
-import random
 import threading
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 import cloudpickle
@@ -29,19 +26,6 @@ class News(NamedTuple):
     reports: list[Report]
     emigrants: Scored | None
     compiling: float
-
-
-class _Pickler(cloudpickle.Pickler):
-    """`random.randint` is a method of the module's generator. A copy of that can't be seeded."""
-
-    def reducer_override(self, obj: Any) -> Any:
-        owner = attrgetter("random.__self__")
-        return (owner, (random,)) if obj is owner(random) else super().reducer_override(obj)
-
-
-def pickled(evolution: Evolution) -> bytes:
-    _Pickler(file := io.BytesIO()).dump(evolution)
-    return file.getvalue()
 
 
 class Resident(distributed.WorkerPlugin):
