@@ -123,10 +123,12 @@ class Checkpoint:
         """A fingerprint can't see inside a function, so compare what it gives."""
         if not hasattr(self.toolbox, "rescore"):
             return
-        size = len(population.fitness)
-        sample = population.take(np.arange(0, size, max(1, size // _RESCORED)))
+        scored = np.flatnonzero(~np.isnan(population.fitness))  # NaN may mean: out of time.
+        if not len(scored):
+            return
+        sample = population.take(scored[:: max(1, len(scored) // _RESCORED)])
         fitness = self.toolbox.rescore(sample.members)
-        if not np.allclose(fitness, sample.fitness, rtol=1e-6, atol=0, equal_nan=True):
+        if not np.allclose(fitness, sample.fitness, rtol=1e-6, atol=0):
             noisy = not np.array_equal(fitness, self.toolbox.rescore(sample.members), True)
             if not noisy:
                 raise self._mismatch("another fitness function")

@@ -103,7 +103,8 @@ def evolve(
         mutate: A DEAP mutation, in place of all the built-in ones.
         engine: "compiled" breeds flat arrays, and takes untyped sets whose random constants are
             floats. "deap" breeds with DEAP's operators. "auto" is compiled where it can be.
-        random_state: Fixes the result, along with whatever `fitness` draws from `random`.
+        random_state: Fixes the result, along with whatever `fitness` draws from `random`, unless
+            it is vectorized and islands run on several threads or a cluster.
         n_jobs: Processes that call `fitness` or, if it is vectorized, threads for islands and
             breeding. `None` is one and -1 is every core.
         n_islands: Populations that evolve side by side and trade their best.
@@ -134,7 +135,8 @@ def evolve(
     ]
     breeder = engines[0] if isinstance(pset, PrimitiveSetTyped) else ProgramEngine(engines)
 
-    scorer = Scorer(breeder, fitness, vectorized, jobs if scheduler is None else 1)
+    side_by_side = n_islands > 1 and (jobs > 1 or scheduler is not None)
+    scorer = Scorer(breeder, fitness, vectorized, jobs if scheduler is None else 1, side_by_side)
     selector = Selector(breeder, selection, maximize, tournament_size, elites)
     toolbox = breeding_toolbox(breeder, count)
     for step in scorer.evaluate, scorer.rescore, selector.select, selector.survive:

@@ -1,7 +1,9 @@
 """A user's fitness function and choice of selection, as steps of the generation loop."""
 
 import math
-from collections.abc import Callable, Sequence
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,8 @@ from numpy.typing import NDArray
 from evosearch import selection
 from evosearch.budget import Clock
 from evosearch.members import Scored
+from evosearch.pickling import pickled
+from evosearch.scoring import as_scores, score_each
 from evosearch.seeds import seeded_global_random
 from evosearch.state import Turn
 from gp.engines import Engine
@@ -24,64 +28,64 @@ _CHUNKS = 32
 
 @dataclass(frozen=True)
 class Scorer:
-    """Calls `fitness` on each program or, if `vectorized`, on all of them at once."""
+    """Calls `fitness` on each program or, if `vectorized`, on all of them at once.
+
+    Attributes:
+        side_by_side: Whether islands may call a vectorized `fitness` at the same time. Seeding
+            `random` for it would make them take turns.
+    """
 
     engine: Engine
     fitness: Callable[[Any], Any]
     vectorized: bool
     processes: int
+    side_by_side: bool
 
     def evaluate(self, members: Any, turn: Turn) -> Scored:
-        return Scored(members, self._scores(members, turn.rng, turn.clock))
+        """Programs that there is no time for get NaN, and don't count as evaluations."""
+        scores = np.full(len(members), np.nan)
+        turn.evaluations -= len(members)
+        for start, part in self._parts(members, turn.rng, turn.clock):
+            scores[start : start + len(part)] = part
+            turn.evaluations += len(part)
+        return Scored(members, scores)
 
     def rescore(self, members: Any) -> NDArray[np.float64]:
-        return self._scores(members, np.random.default_rng(), Clock())
+        return self.evaluate(members, Turn(0, np.random.default_rng(), {}, Clock())).fitness
 
-    def _scores(self, members: Any, rng: np.random.Generator, clock: Clock) -> NDArray[np.float64]:
+    def _parts(
+        self, members: Any, rng: np.random.Generator, clock: Clock
+    ) -> Iterable[tuple[int, Any]]:
+        """Runs of scores, each with the index of its first program."""
         if self.vectorized:
-            return _as_scores(self.fitness(self.engine.as_arrays(members)), len(members))
+            with nullcontext() if self.side_by_side else seeded_global_random(rng.spawn(1)[0]):
+                return [(0, as_scores(self.fitness(self.engine.as_arrays(members)), len(members)))]
         programs = self.engine.as_trees(members)
         chunk = math.ceil(len(programs) / _CHUNKS)
         starts = range(0, len(programs), chunk)
         # Each chunk has its own random numbers, so the processes can't change a noisy fitness.
         jobs = (
-            (self.fitness, programs[start : start + chunk], stream, clock.remaining)
+            (programs[start : start + chunk], stream, clock.remaining)
             for start, stream in zip(starts, rng.spawn(len(starts)), strict=True)
             if not (start and clock.expired)
         )
         if self.processes > 1:
-            parts = Parallel(self.processes)(delayed(_score_each)(*job) for job in jobs)
+            parcel = np.frombuffer(pickled(self.fitness), np.uint8)  # joblib shares a large array.
+            parts = Parallel(self.processes)(delayed(_score_afar)(parcel, *job) for job in jobs)
         else:
-            parts = [_score_each(*job) for job in jobs]
-        scores = np.full(len(programs), np.nan)
-        for start, part in zip(starts, parts, strict=False):
-            scores[start : start + len(part)] = part
-        return scores
+            parts = [_score_seeded(self.fitness, *job) for job in jobs]
+        return zip(starts, parts, strict=False)
 
 
-def _score_each(
+def _score_seeded(
     fitness: Callable[[Any], Any], programs: list[Any], rng: np.random.Generator, seconds: float
 ) -> list[float]:
-    """The scores of the programs that there is time for, and of one at least."""
-    clock, scores = Clock(seconds), []
     with seeded_global_random(rng):
-        for program in programs:
-            scores.append(_as_scores(fitness(program), 1)[0])
-            if clock.expired:
-                break
-    return scores
+        return score_each(fitness, programs, Clock(seconds))
 
 
-def _as_scores(returned: Any, count: int) -> NDArray[np.float64]:
-    try:
-        if returned is not None:
-            return np.array(returned, np.float64).reshape(count)
-    except (TypeError, ValueError):
-        pass
-    except OverflowError:
-        return np.array([math.inf if np.ravel(returned)[0] > 0 else -math.inf]).reshape(count)
-    wanted = "one number" if count == 1 else f"one number for each of the {count} programs"
-    raise ValueError(f"fitness must return {wanted}, not {returned!r:.80}.")
+def _score_afar(parcel: NDArray[np.uint8], *job: Any) -> list[float]:
+    return _score_seeded(pickle.loads(parcel.data), *job)
 
 
 @dataclass(frozen=True)

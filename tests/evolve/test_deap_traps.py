@@ -43,6 +43,17 @@ def test_runs_in_two_threads_are_independent_even_with_a_noisy_fitness(cubic, en
     assert run(0) != run(1)
 
 
+@pytest.mark.parametrize("n_islands", [1, 2])
+def test_a_noisy_vectorized_fitness_is_seeded(cubic, n_islands):
+    def run():
+        options = SMALL | {"vectorized": True, "n_islands": n_islands}
+        return gp.evolve(cubic[0], lambda trees: trees.sizes + random.random(), **options).value
+
+    before = random.getstate()
+    assert run() == run()
+    assert random.getstate() == before
+
+
 @pytest.mark.parametrize(
     "mate", [None, deap.cxOnePoint, deap.staticLimit(len, 30)(deap.cxOnePoint)]
 )

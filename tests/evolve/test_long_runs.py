@@ -1,7 +1,9 @@
 """Islands, checkpoints and Dask, for `gp.evolve` and `gp.evolve_boolean`."""
 
 import logging
+import random
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -100,3 +102,29 @@ def test_the_command_runs_on_a_cluster(scheduler, capsys):
             main(command + extra)
         printed.append(capsys.readouterr().out)
     assert printed[0] == printed[1] != ""
+
+
+def test_processes_seed_a_function_that_was_imported_from_random(cubic):
+    pset, error = cubic
+    gauss = random.gauss
+
+    def run(n_jobs):
+        options = {"population_size": 40, "generations": 3, "random_state": 0, "n_jobs": n_jobs}
+        return gp.evolve(pset, lambda tree: error(tree) + gauss(0, 1), **options).value
+
+    assert run(2) == run(1)
+
+
+def test_a_run_that_max_time_cut_short_resumes(cubic, tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr("evosearch.budget.time", SimpleNamespace(perf_counter=lambda: len(calls)))
+    search = partial(
+        gp.evolve,
+        cubic[0],
+        lambda tree: calls.append(tree) or len(tree),
+        population_size=40,
+        checkpoint=tmp_path / "run",
+        random_state=0,
+    )
+    assert search(max_time=5).evaluations == len(calls) == 5
+    assert search(generations=3).evaluations == 85
