@@ -30,13 +30,13 @@ class _Grouping(Problem):
     goal = 0
 
     def __init__(self, edges: Iterable[Sequence[Any]], k: int, nodes: Iterable[Hashable]) -> None:
+        if isinstance(edges, dict):  # Its keys alone could pass for edges.
+            raise ValueError("Give a list of (node, node) or (node, node, weight), not a dict.")
         number = {node: index for index, node in enumerate(dict.fromkeys(nodes))}
         weight_of: dict[tuple[int, int], float] = {}
         for edge in edges:
-            if len(edge) not in (2, 3):
-                raise ValueError(f"An edge is (node, node) or (node, node, weight), not {edge!r}.")
-            a, b = (number.setdefault(node, len(number)) for node in edge[:2])
-            weight = float(edge[2]) if len(edge) == 3 else 1.0
+            *pair, weight = _weighted(edge)
+            a, b = (number.setdefault(node, len(number)) for node in pair)
             if a == b or not 0 <= weight < math.inf:
                 raise ValueError(f"The edge {edge!r} needs two nodes and a weight of 0 or more.")
             if weight_of.setdefault((a, b), weight) != weight:
@@ -186,3 +186,13 @@ class GraphPartition(_Grouping):
             if state[self.others[self.first[node] + rng.randrange(degree)]] != state[node]:
                 break
         return node
+
+
+def _weighted(edge: Any) -> tuple[Hashable, Hashable, float]:
+    try:
+        a, b, weight = (*edge, 1.0) if len(edge) == 2 else edge
+        return a, b, float(weight)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"An edge is (node, node) or (node, node, weight), not {edge!r}."
+        ) from None

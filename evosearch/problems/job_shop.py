@@ -43,8 +43,12 @@ class JobShop(Problem):
     duration: NDArray[np.float64]
 
     def __init__(self, jobs: Iterable[Iterable[tuple[Hashable, float]]]) -> None:
-        steps = [(job, *step) for job, chain in enumerate(jobs) for step in chain]
-        if not steps or not all(len(step) == 3 and 0 <= step[2] < math.inf for step in steps):
+        try:
+            steps = [(job, *step) for job, chain in enumerate(jobs) for step in chain]
+            valid = steps and all(len(step) == 3 and 0 <= step[2] < math.inf for step in steps)
+        except TypeError:
+            valid = False
+        if not valid:
             raise ValueError("Jobs are lists of (machine, duration), with durations of 0 or more.")
         owners, names, durations = zip(*steps, strict=True)
         self.machines = list(dict.fromkeys(names))

@@ -173,6 +173,11 @@ def test_an_unmarked_subclass_runs_its_own_methods():
         (lambda: GraphPartition([(1, 2, 3), (2, 1, 4)]), "twice"),
         (lambda: JobShop([[("saw", -1)]]), "durations"),
         (lambda: JobShop([]), "Jobs are"),
+        (lambda: JobShop([[1, 2]]), "Jobs are"),
+        (lambda: GraphColouring({"WA": ["NT"], "NT": ["WA"]}, 2), "not a dict"),
+        (lambda: GraphPartition({(0, 1): 5}), "not a dict"),
+        (lambda: GraphPartition([(0, 1, {"weight": 5})]), "An edge is"),
+        (lambda: GraphPartition([0, 1]), "An edge is"),
     ],
 )
 def test_bad_problems_are_refused(make, message):
