@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from deap.gp import Primitive, PrimitiveSet, PrimitiveTree, compileADF
@@ -59,12 +59,13 @@ class BooleanResult:
 
     def predict(self, X: ArrayLike) -> NDArray[np.bool_]:
         """The program's output for each row. A DataFrame's columns are matched by name."""
-        inputs, given = as_inputs(X), column_names(X)
+        given = column_names(X)
         if set(self.names) <= set(given):
-            inputs = inputs[:, [given.index(name) for name in self.names]]
+            X = cast(Any, X)[list(self.names)]
         elif given and self.names != tuple(self.psets[0].arguments):
             missing = next(name for name in self.names if name not in given)
             raise ValueError(f"X has no column named {missing!r}.")
+        inputs = as_inputs(X)
         if inputs.shape[1] != len(self.names):
             raise ValueError(f"X has {inputs.shape[1]} columns, not {len(self.names)}.")
         return _run(self.trees, self.psets, inputs)

@@ -89,6 +89,7 @@ def test_any_column_name_stays_text(named):
 def test_predict_matches_columns_by_name(named):
     table, y, result = named
     assert np.array_equal(result.predict(table.sample(frac=1, axis=1, random_state=0)), y)
+    assert np.array_equal(result.predict(table.assign(note="unused")), y)
     with pytest.raises(ValueError, match="no column named 'lambda'"):
         result.predict(table.drop(columns="lambda"))
     with pytest.raises(ValueError, match="3 columns, not 8"):
