@@ -10,6 +10,7 @@ from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from numpy.typing import NDArray
 
 from evosearch.members import join, take
+from evosearch.options import look_up
 from gp.breeding import Method, breed, random_population
 from gp.deap_engine import BUILT_IN, Operators, breed_trees, random_trees
 from gp.language import Language
@@ -22,8 +23,7 @@ EngineName = Literal["auto", "compiled", "deap"]
 
 
 def check_engine(name: str) -> None:
-    if name not in get_args(EngineName):
-        raise ValueError(f"engine must be one of {get_args(EngineName)}, not {name!r}.")
+    look_up("engine", name, dict.fromkeys(get_args(EngineName)))
 
 
 class Engine(Protocol):

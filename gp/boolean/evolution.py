@@ -14,7 +14,7 @@ from evosearch import loop
 from evosearch.budget import Budget, Clock
 from evosearch.islands import island_size
 from evosearch.monitor import settled
-from evosearch.options import check_counts
+from evosearch.options import check_counts, look_up
 from evosearch.result import Interrupted, Result
 from evosearch.seeds import RandomState
 from evosearch.threads import count_threads
@@ -91,8 +91,7 @@ def evolve_boolean(
         checkpoint: A file to save the search in as it goes, and to resume from if it exists.
         verbose: Show a progress bar if above 0.
     """
-    if preset not in PRESETS:
-        raise ValueError(f"preset must be one of {tuple(PRESETS)}, not {preset!r}.")
+    look_up("preset", preset, PRESETS)
     check_engine(engine)
     budget, clock = _budget(preset, generations, max_time, shrink), Clock(max_time)
     gates, arities, table = check_gates(functions), check_adfs(adfs), truth_table(X, y)

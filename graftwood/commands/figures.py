@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def figure_format(path: Path) -> str:
+def figure_format(path: Path, suffixes: tuple[str, ...] = (".svg", ".png", ".pdf")) -> str:
     """Call this before any long work too, so that a wrong name is refused at once."""
-    if path.suffix.lower() not in (".svg", ".png", ".pdf"):
-        raise ValueError(f"The picture's name must end in .svg, .png or .pdf, not {path.name}.")
+    if path.suffix.lower() not in suffixes:
+        listed = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
+        raise ValueError(f"The picture's name must end in {listed}, not {path.name}.")
     return path.suffix[1:].lower()
 
 

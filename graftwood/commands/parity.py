@@ -9,6 +9,7 @@ import typer
 
 from graftwood.commands import options
 from graftwood.commands.console import print_lines, say
+from graftwood.commands.figures import figure_format
 from graftwood.words import count
 
 if TYPE_CHECKING:
@@ -78,8 +79,8 @@ def parity(
     from gp import even_parity, evolve_boolean
     from graftwood.commands.outputs import check_outputs
 
-    if picture and picture.suffix.lower() not in _PICTURES:
-        raise ValueError(f"The picture's name must end in .svg, .png or .dot, not {picture.name}.")
+    if picture:
+        figure_format(picture, _PICTURES)
     check_outputs([picture, checkpoint], [])
     settings: dict[str, Any] = {
         "adfs": adfs,
@@ -112,6 +113,6 @@ def _show(result: "BooleanResult", form: Format, picture: Path | None, quiet: bo
     elif not quiet:
         say(f"Right on all {cases}, {summary}")
     if picture:
-        graph, kind = result.to_graphviz(), picture.suffix[1:].lower()
+        graph, kind = result.to_graphviz(), figure_format(picture, _PICTURES)
         with atomic_write(picture) as file:
             file.write(graph.source.encode() if kind == "dot" else render(graph, kind))
