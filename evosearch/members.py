@@ -37,5 +37,5 @@ class Scored(NamedTuple):
     def best(self, maximize: bool = False) -> "Scored":
         """The first of the best members, as a population of one."""
         cost = -self.fitness if maximize else self.fitness
-        first = cost.argmin(keepdims=True)  # Finds NaN first, if there is any.
+        first = cost.argmin(0, keepdims=True)  # Finds NaN first, if there is any.
         return self.take(self.ranking(maximize)[:1] if np.isnan(cost[first[0]]) else first)
