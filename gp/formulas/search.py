@@ -14,7 +14,7 @@ from evosearch.loop import evolve
 from evosearch.monitor import Tally
 from evosearch.result import Interrupted, Result
 from evosearch.state import SearchState
-from evosearch.threads import count_threads
+from evosearch.threads import count_threads, for_chunks
 from gp.formulas.criterion import MOST_NATS, Criterion
 from gp.formulas.expression import Expression
 from gp.formulas.fitter import Fitter
@@ -153,15 +153,25 @@ class Search:
         population = sum(
             (island.population.members for island in islands[1:]), islands[0].population.members
         )
-        longest = 0.0
-        for formula in steps.finalists(population, [island.memory for island in islands]):
-            if len(self.found) > 1 and clock.remaining < 1.5 * longest:
-                break
+        finalists = steps.finalists(population, [island.memory for island in islands])
+        finished: dict[int, Polished] = {}
+        seconds = [0.0]
+
+        def polish(index: int, _: int) -> None:
+            if finished and clock.remaining < 1.5 * max(seconds):
+                return
             started = clock.elapsed
-            polished = self.polisher.polish(formula)
+            polished = self.polisher.polish(finalists[index])
             if polished and self._within_limits(polished.formula):
-                self.found.append(polished)
-            longest = max(longest, clock.elapsed - started)
+                finished[index] = polished
+            seconds.append(clock.elapsed - started)
+
+        try:
+            # On few rows polishing is mostly Python, which threads would only slow down.
+            threads = steps.threads if len(self.sample) > _ROWS // 2 else 1
+            for_chunks(polish, len(finalists), 1, threads)
+        finally:
+            self.found += [finished[index] for index in sorted(finished)]
 
     def _within_limits(self, formula: Expression) -> bool:
         return formula.size <= self.settings.max_size and formula.depth <= self.settings.max_depth

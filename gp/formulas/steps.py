@@ -1,5 +1,6 @@
 """The generation loop's steps for formulas."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -23,6 +24,10 @@ from gp.formulas.kernels.sums import TERM, Arithmetic
 from gp.language import Grammar, Language
 from gp.operators import Variation, new_bench, new_tree
 from gp.population import Forest, Population
+
+_LARGEST_CHUNK = 1280
+_WORTH_A_THREAD = 400_000
+"""Trees times rows. Less work than this takes no longer than waking a thread."""
 
 
 def room_for(max_size: int) -> int:
@@ -85,9 +90,7 @@ class Steps:
                 edit_all(editor, seed, start, parents.forest, children)
             return children
 
-        return Population(
-            parents.language, in_chunks(fill, len(parents), self._chunk, self.threads)
-        )
+        return Population(parents.language, self._in_chunks(fill, len(parents), 100))
 
     def score(self, trees: Population, effort: Effort, clock: Clock) -> Scores:
         """Score the trees. Once time is up, the rest get an infinite loss."""
@@ -108,14 +111,17 @@ class Steps:
                 score(space, bench, self.codes, effort, *scratch, part, scores)
             return scored
 
-        return Scores(in_chunks(fill, len(trees), self._chunk, self.threads), loss, reach, glimpsed)
+        return Scores(
+            self._in_chunks(fill, len(trees), len(self.fitter.sample)), loss, reach, glimpsed
+        )
 
-    @cached_property
-    def _chunk(self) -> int:
-        """Trees for one call of a kernel, between which Ctrl-C and the clock get in."""
+    def _in_chunks(self, fill: Callable[[int, int], Forest], count: int, rows: int) -> Forest:
+        """Work on `count` trees, each about as costly as scoring it on `rows` rows."""
         if self.fitter.calls_python:
-            return 16
-        return 1024 if self.threads == 1 else max(32, min(self.count, 1024) // (2 * self.threads))
+            return in_chunks(fill, count, 16, 1)  # Ctrl-C and the clock get in between chunks.
+        shares = int(np.clip(count * rows // _WORTH_A_THREAD, 1, 2 * self.threads))
+        chunk = -(-count // shares) if self.threads > 1 else count
+        return in_chunks(fill, count, min(max(chunk, 1), _LARGEST_CHUNK), self.threads)
 
     @cached_property
     def codes(self) -> Arithmetic:
