@@ -110,14 +110,15 @@ class _LoopWriter:
 
 @intrinsic
 def call_python(typing_context: Any, address: Any, *arguments: Any) -> Any:
-    """Call the `ctypes` function at `address`, which takes an array of doubles and returns one."""
+    """Call the `ctypes` function at `address` on an array of doubles: a count, then the rest."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
         given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
         doubles = [context.cast(builder, value, kind, types.float64) for value, kind in given]
-        array = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, doubles))
-        kind = ir.FunctionType(ir.DoubleType(), [array.type, ir.IntType(64)])
+        counted = cgutils.pack_array(builder, [ir.DoubleType()(len(doubles)), *doubles])
+        array = cgutils.alloca_once_value(builder, counted)
+        kind = ir.FunctionType(ir.DoubleType(), [array.type])
         function = builder.inttoptr(values[0], kind.as_pointer())
-        return builder.call(function, [array, ir.IntType(64)(len(doubles))])
+        return builder.call(function, [array])
 
     return types.float64(types.int64, types.StarArgTuple.from_types(arguments)), generate

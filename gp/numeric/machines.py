@@ -3,7 +3,7 @@
 import ctypes
 import inspect
 import numbers
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,7 +15,7 @@ from gp.numeric.loops import Rule
 from gp.numeric.primitives import OPCODES, Function, built_in_for, custom_function
 from gp.numeric.tape import BLOCK, FIRST_CUSTOM, ONES
 
-_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double), ctypes.c_int64)
+_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double))
 
 
 def new_memory(size: int, dtype: DTypeLike) -> NDArray[np.floating]:
@@ -64,7 +64,9 @@ class Callback:
         self, memory: NDArray[np.floating], rules: Mapping[tuple[int, int], tuple[Rule, int]]
     ) -> None:
         self._errors: list[BaseException] = []
-        self._function = _SIGNATURE(_guarded(_applier(memory, rules), self._errors))
+        answers = _answers(_applier(memory, rules), self._errors)
+        next(answers)
+        self._function = _SIGNATURE(answers.send)
         self.address = ctypes.cast(self._function, ctypes.c_void_p).value or 0
 
     @contextmanager
@@ -76,15 +78,23 @@ class Callback:
             raise self._errors.pop()
 
 
-def _guarded(apply: Callable[..., float], errors: list[BaseException]) -> Callable[..., float]:
-    def guarded(arguments: Any, count: int) -> float:
+def _answers(
+    apply: Callable[..., float], errors: list[BaseException]
+) -> Generator[float, Any, None]:
+    """Answer each call that is sent, and keep any error.
+
+    Ctrl-C during a kernel is raised as soon as Python next runs. A function would not yet be inside
+    its `try`, and ctypes would drop the interrupt. A generator resumes inside it.
+    """
+    while True:
         try:
-            return np.nan if errors else apply(*arguments[:count])
+            call = yield np.nan
+            while not errors:
+                call = yield apply(*call[1 : 1 + int(call[0])])
+        except GeneratorExit:
+            return
         except BaseException as error:
             errors.append(error)
-            return np.nan
-
-    return guarded
 
 
 def _applier(

@@ -1,7 +1,10 @@
 """The compiled evaluator, held against DEAP's compiler."""
 
+import _thread
+import ctypes
 import math
 import operator
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +15,7 @@ from hypothesis import strategies as st
 import gp
 from gp.breeding import random_population
 from gp.language import Language
+from gp.numeric.machines import Callback
 from gp.numeric.primitives import BUILT_IN
 
 EDGES = [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, 0.5, 1e-40, 88.5, 90.0, -100.0, 1e7, 3e38, -1e30]
@@ -115,3 +119,12 @@ def test_bad_input_names_the_cause():
         gp.Population.from_trees(
             [population[np.argmax(population.sizes)][:-1]], population.language
         )
+
+
+def test_ctrl_c_during_a_kernel_survives_its_next_call_to_python():
+    callback = Callback(np.zeros(8), {})
+    from_kernel = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)(callback.address)
+    # No bytecode runs between these two, as none does in a kernel.
+    steps = [_thread.interrupt_main, partial(from_kernel, (ctypes.c_double * 1)(0))]
+    with pytest.raises(KeyboardInterrupt), callback.raising():
+        list(map(operator.call, steps))
