@@ -1,5 +1,6 @@
 """A DEAP primitive set, numbered so that trees can be stored as arrays."""
 
+import math
 import numbers
 from typing import Any, NamedTuple
 
@@ -63,8 +64,13 @@ class Language:
     def decode(self, code: int, value: float) -> Primitive | Terminal:
         if code != CONSTANT:
             return self.nodes[code]
-        number = self._number(round(value)) if self._number is not float else float(value)
+        fits = math.isfinite(value) and self._number(value) == value
+        number = self._number(value) if fits else float(value)
         return Terminal(number, False, self.ephemerals[0].ret if self.ephemerals else object)
+
+    def agrees_with(self, other: "Language") -> bool:
+        """Whether each code stands for the same node in both."""
+        return self is other or self._codes == other._codes
 
     def grammar(self, rng: np.random.Generator) -> Grammar:
         """The language for the breeding kernels, with fresh draws of its random constants."""

@@ -105,6 +105,8 @@ class Population:
         return Population(self.language, taken)
 
     def __add__(self, other: "Population") -> "Population":
+        if not self.language.agrees_with(other.language):
+            raise ValueError("Only populations of the same primitive set can be joined.")
         return Population(self.language, join_forests([self.forest, other.forest]))
 
 

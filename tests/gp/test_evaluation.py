@@ -4,6 +4,7 @@ import _thread
 import ctypes
 import math
 import operator
+import random
 from functools import partial
 
 import numpy as np
@@ -128,3 +129,21 @@ def test_ctrl_c_during_a_kernel_survives_its_next_call_to_python():
     steps = [_thread.interrupt_main, partial(from_kernel, (ctypes.c_double * 1)(0))]
     with pytest.raises(KeyboardInterrupt), callback.raising():
         list(map(operator.call, steps))
+
+
+def test_only_populations_of_one_set_are_joined():
+    def population(name):
+        pset = gp.primitive_set([name], 1)
+        tree = deap_gp.PrimitiveTree([pset.mapping[name], pset.mapping["ARG0"]])
+        return gp.Population.from_trees([tree], pset)
+
+    assert len(population("sin") + population("sin")) == 2
+    with pytest.raises(ValueError, match="same primitive set"):
+        population("sin") + population("cos")
+
+
+def test_a_fraction_survives_in_a_set_of_whole_random_constants():
+    pset = gp.primitive_set(["add"], 1, constants=False)
+    pset.addEphemeralConstant("digit", partial(random.randint, 0, 9))
+    tree = deap_gp.PrimitiveTree.from_string("add(0.5, 3)", pset)
+    assert str(gp.Population.from_trees([tree], pset)[0]) == "add(0.5, 3)"
