@@ -110,8 +110,11 @@ class FormulaEstimator(FormulaModel):
             place = {feature: variable(index) for index, feature in enumerate(sample.features)}
             own = [formula.substitute(place.__getitem__) for formula in starters]
             searches.append(Search(sample, settings, own))
+        # A population is of use only on the same rows, with the same settings and own formulas.
+        given = self.n_islands, [formula.key for formula in written]
         keys = [
-            joblib.hash(search.fingerprint[:-1]) if self.warm_start else "" for search in searches
+            joblib.hash((search.fingerprint[:-1], given)) if self.warm_start else ""
+            for search in searches
         ]
         scoring = min(_SECONDS_PER_ROW * training.targets.size, 0.4 * clock.max_time)
         try:

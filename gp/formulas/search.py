@@ -99,12 +99,12 @@ class Search:
 
     @property
     def fingerprint(self) -> Any:
-        """All that shapes the search but for its budget."""
+        """All that shapes the search but for its budget. The starting formulas come last."""
         s = self.settings
         shape = s.max_size, s.max_depth, s.population_size, s.fit_constants, s.engine == "deap"
         probe = self.sample.loss_of(self.sample.y[::-1])  # Tells users' losses of one name apart.
-        keys = [function.name for function in s.functions], [f.key for f in self._starters]
-        return self.sample.inputs, self.sample.y, self.sample.weights, probe, shape, keys
+        names, starters = [one.name for one in s.functions], [one.key for one in self._starters]
+        return self.sample.inputs, self.sample.y, self.sample.weights, probe, shape, names, starters
 
     def _steps(self, last_if_noisy: float) -> SumSteps:
         settings, language = self.settings, self._language

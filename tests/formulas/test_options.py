@@ -150,3 +150,16 @@ def test_bad_data_is_named(X):
     ]:
         with pytest.raises(ValueError, match=cause):
             fit(rows, target)
+
+
+def test_a_warm_start_takes_up_other_functions(X, noisy):
+    model = fit(X, noisy, generations=4, warm_start=True).set_params(functions=["sin"])
+    for entry in model.fit(X, noisy).pareto_front_:
+        assert {n.name for n in model.use(entry).program_ if n.arity} <= {"add", "mul", "sin"}
+
+
+def test_a_warm_start_takes_up_a_new_formula(X):
+    y = np.sin(2.1 * X[:, 0] + X[:, 1] ** 2) / (1.7 + np.cos(X[:, 2]))
+    model = fit(X, y, generations=1, warm_start=True)
+    model.set_params(initial_formulas="sin(2*x0 + x1^2)/(2 + cos(x2))")
+    np.testing.assert_allclose(model.fit(X, y).predict(X), y, atol=1e-12)
