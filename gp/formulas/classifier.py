@@ -28,16 +28,16 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the formulas. On Ctrl-C the best so far are kept before it is raised again."""
-        clock = self._start_clock()
-        classes, codes = class_targets(y, self)
-        targets = memberships(codes, len(classes))
-        training = self._training(read_frame(self, X, reset=True), targets, sample_weight)
-        shares = np.average(training.targets, axis=1, weights=training.weights)
-        self.classes_ = classes
-        self.class_shares_ = np.append(1 - shares, shares) if len(classes) == 2 else shares
-        titles = [f"log-odds of {label}" for label in classes[-len(targets) :]]
-        losses = [Loss.for_classes(len(training.rows.indices))] * len(targets)
-        self._search(training, losses, titles, clock)
+        with self._fitting() as clock:
+            classes, codes = class_targets(y, self)
+            targets = memberships(codes, len(classes))
+            training = self._training(read_frame(self, X, reset=True), targets, sample_weight)
+            shares = np.average(training.targets, axis=1, weights=training.weights)
+            self.classes_ = classes
+            self.class_shares_ = np.append(1 - shares, shares) if len(classes) == 2 else shares
+            titles = [f"log-odds of {label}" for label in classes[-len(targets) :]]
+            losses = [Loss.for_classes(len(training.rows.indices))] * len(targets)
+            self._search(training, losses, titles, clock)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -3,7 +3,8 @@
 import math
 import numbers
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import joblib
@@ -86,9 +87,16 @@ class FormulaEstimator(FormulaModel):
         for name in arguments.keys() - {"self"}:
             setattr(self, name, arguments[name])
 
-    def _start_clock(self) -> Clock:
+    @contextmanager
+    def _fitting(self) -> Iterator[Clock]:
+        """Time a fit. If it ends with no new formulas, the old ones keep their own columns."""
         Budget(self.generations, max_time=self.max_time)
-        return Clock(self.max_time)
+        before = dict(vars(self))
+        try:
+            yield Clock(self.max_time)
+        finally:
+            if vars(self).get("pareto_front_") is before.get("pareto_front_"):
+                self.__dict__ = before
 
     def _training(self, frame: pd.DataFrame, targets: Floats, sample_weight: Any) -> Training:
         check_consistent_length(frame, targets.T)
@@ -125,10 +133,13 @@ class FormulaEstimator(FormulaModel):
                 share = Clock((clock.remaining - scoring) / (len(searches) - output))
                 seed = seed_for(self.random_state, checkpoint)
                 search.run(share, seed, earlier.get(keys[output]), checkpoint)
+            self._keep(training, searches, titles, keys, clock)
         except KeyboardInterrupt:
-            self._keep(training, searches, titles, keys, Clock(0.3))
+            # An output that the search has not reached has a constant, and the last fit beats that.
+            resumed = self.warm_start and self.__sklearn_is_fitted__()
+            if not resumed or all(search.has_answer for search in searches):
+                self._keep(training, searches, titles, keys, Clock(0.3))
             raise
-        self._keep(training, searches, titles, keys, clock)
 
     def _keep(
         self,
@@ -164,12 +175,12 @@ class FormulaEstimator(FormulaModel):
     def _choose(self, training: Training, fronts: list[Front]) -> None:
         """Set `pareto_front_` and `chosen_` from each output's front."""
         choices, chosen = joint_choices(fronts)
-        self.pareto_front_ = []
+        entries = []
         for choice in choices:
             picks = [(f.formulas[i], f.errors[i]) for f, i in zip(fronts, choice, strict=True)]
             formulas, errors = zip(*picks, strict=True)
-            self.pareto_front_.append(self._entry(formulas, math.fsum(errors) / len(errors)))
-        self.chosen_ = chosen
+            entries.append(self._entry(formulas, math.fsum(errors) / len(errors)))
+        self.pareto_front_, self.chosen_ = entries, chosen
 
     def _written_formulas(self, training: Training) -> tuple[list[Expression], list[Function]]:
         """The user's formulas, and the primitives: those asked for and those the formulas use."""

@@ -85,14 +85,14 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search for the formula. On Ctrl-C the best so far is kept, and the interrupt goes on."""
-        clock = self._start_clock()
         if not (callable(self.loss) or self.loss in LOSSES):
             raise ValueError(f"loss must be one of {LOSSES} or a function, not {self.loss!r}.")
-        targets, titles = numeric_targets(y, self)
-        training = self._training(read_frame(self, X, reset=True), targets, sample_weight)
-        self._search(
-            training, [self._loss(training, k) for k in range(len(targets))], titles, clock
-        )
+        with self._fitting() as clock:
+            targets, titles = numeric_targets(y, self)
+            training = self._training(read_frame(self, X, reset=True), targets, sample_weight)
+            self._search(
+                training, [self._loss(training, k) for k in range(len(targets))], titles, clock
+            )
         return self
 
     def predict(self, X: Any) -> Floats:

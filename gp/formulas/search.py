@@ -71,7 +71,7 @@ class Search:
         state: SearchState | None,
         checkpoint: str | os.PathLike[str] | None,
     ) -> None:
-        if self.found[0].exact or not len(self.sample.inputs):
+        if self.has_answer:
             return
         settings, done = self.settings, state.tally if state else Tally()
         budget = self._budget(clock, done)
@@ -96,6 +96,11 @@ class Search:
             self._finish(steps, interrupt.result, Clock(_SECONDS_AFTER_INTERRUPT))
             raise KeyboardInterrupt from None
         self._finish(steps, self.result, clock)
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether it has finished some formula, or the constant is all that there is to find."""
+        return len(self.found) > 1 or self.found[0].exact or not len(self.sample.inputs)
 
     @property
     def fingerprint(self) -> Any:

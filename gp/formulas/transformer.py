@@ -70,20 +70,26 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the features. On Ctrl-C the best so far are kept before it is raised again."""
-        clock = self._start_clock()
-        check_scalar(
-            self.n_components, "n_components", numbers.Integral, min_val=1, max_val=MOST_COMPONENTS
-        )
-        frame = read_frame(self, X, reset=True)
-        if by_class := is_one_column_of_classes(y):
-            classes, codes = class_targets(y, self)
-            targets = memberships(codes, len(classes))
-        else:
-            targets, _ = numeric_targets(y, self)
-        training = self._training(frame, targets, sample_weight)
-        loss = Loss.for_classes(len(training.rows.indices)) if by_class else Loss("squared_error")
-        titles = [f"{type(self).__name__.lower()}{index}" for index in range(self.n_components)]
-        self._search(training, [loss] * len(targets), titles, clock)
+        with self._fitting() as clock:
+            check_scalar(
+                self.n_components,
+                "n_components",
+                numbers.Integral,
+                min_val=1,
+                max_val=MOST_COMPONENTS,
+            )
+            frame = read_frame(self, X, reset=True)
+            if by_class := is_one_column_of_classes(y):
+                classes, codes = class_targets(y, self)
+                targets = memberships(codes, len(classes))
+            else:
+                targets, _ = numeric_targets(y, self)
+            training = self._training(frame, targets, sample_weight)
+            loss = (
+                Loss.for_classes(len(training.rows.indices)) if by_class else Loss("squared_error")
+            )
+            titles = [f"{type(self).__name__.lower()}{index}" for index in range(self.n_components)]
+            self._search(training, [loss] * len(targets), titles, clock)
         return self
 
     def transform(self, X: Any) -> Floats:

@@ -163,3 +163,11 @@ def test_a_warm_start_takes_up_a_new_formula(X):
     model = fit(X, y, generations=1, warm_start=True)
     model.set_params(initial_formulas="sin(2*x0 + x1^2)/(2 + cos(x2))")
     np.testing.assert_allclose(model.fit(X, y).predict(X), y, atol=1e-12)
+
+
+def test_a_refused_fit_leaves_the_last_model_whole(X):
+    table = pd.DataFrame(X, columns=list("abc"))
+    model = fit(table, table["a"] / table["b"])
+    with pytest.raises(ValueError, match="infinity"):
+        model.fit(table[list("cba")].assign(c=np.inf), X[:, 0])
+    assert model.export_text() == "a/b"

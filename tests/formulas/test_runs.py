@@ -11,6 +11,7 @@ from distributed import LocalCluster
 
 from gp import SymbolicRegressor
 from gp.formulas.sums import SumSteps
+from gp.formulas.training import Training
 
 
 def model(**parameters):
@@ -99,3 +100,23 @@ numba.core.dispatcher.Dispatcher.compile = None
 print(gp.SymbolicRegressor.from_dict({stored}).predict([[2, 3, 4]]))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[6.]\n"
+
+
+def test_ctrl_c_in_the_last_scoring_keeps_the_model(X, noisy, monkeypatch):
+    def interrupted_once(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Training, "losses", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        (stopped := model(generations=10)).fit(X, noisy)
+    assert stopped.score(X, noisy) > 0.9
+
+
+def test_ctrl_c_in_a_warm_start_loses_no_output(interrupt_at, X, noisy):
+    y = np.column_stack([noisy, -noisy])
+    fitted = model(generations=10, warm_start=True).fit(X, y)
+    interrupt_at(12)
+    with pytest.raises(KeyboardInterrupt):
+        fitted.fit(X, y)
+    assert fitted.score(X, y) > 0.9
