@@ -14,6 +14,8 @@ from gp.formulas.kernels.losses import CUSTOM, SURROGATES, Surrogate, surrogate_
 Floats = NDArray[np.float64]
 LossSpec = str | Callable[[Any, Any], Any]
 
+_HEAVY_ROWS = 4
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -90,7 +92,10 @@ class Sample:
         counted = (self.weights == np.round(self.weights)).all() and 1 < self.weights.max() < 2**53
         if counted and self._repeats_by_chance():
             return float(self.weights.sum())
-        return float(weights.sum() ** 2 / (weights**2).sum())
+        # A few heavy rows, such as the many copies of an idle machine's, don't silence the rest.
+        ordered = np.sort(weights)[::-1]
+        kept = [weights, *(ordered[count:] for count in range(1, min(_HEAVY_ROWS + 1, len(self))))]
+        return max(float(part.sum() ** 2 / ((part**2).sum() or np.inf)) for part in kept)
 
     def _repeats_by_chance(self) -> bool:
         """Whether inputs have so few values that a repeated row is an observation, not a copy."""

@@ -99,3 +99,10 @@ def test_the_transformer_names_its_columns():
     assert features.index.equals(X.index[::-1])
     again = SymbolicTransformer.from_dict(transformer.to_dict())
     np.testing.assert_array_equal(again.transform(X[::-1]), features)
+
+
+def test_many_copies_of_one_row_do_not_hide_the_rest(X, noisy):
+    rows, y = np.vstack([X, np.zeros((600, 3))]), np.append(noisy, np.zeros(600))
+    assert SymbolicRegressor(generations=15, random_state=0).fit(rows, y).score(X, noisy) > 0.9
+    classifier = SymbolicClassifier(generations=15, random_state=0).fit(rows, y > 18)
+    assert classifier.score(X, noisy > 18) > 0.85
