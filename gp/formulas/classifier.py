@@ -47,8 +47,7 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability."""
-        values = self._values(X)
-        log_odds = np.hstack([-values, values]) if len(self.classes_) == 2 else values
+        log_odds = self._by_class(self._values(X))
         undefined = np.isnan(log_odds).any(axis=1, keepdims=True)
         return np.where(
             undefined, self.class_shares_, softmax(log_expit(np.nan_to_num(log_odds)), axis=1)
@@ -56,8 +55,13 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        # High log-odds all round to a probability of 1, so the log-odds decide.
+        log_odds = self._by_class(self._values(X))
+        undefined = np.isnan(log_odds).any(axis=1, keepdims=True)
+        return self.classes_[np.where(undefined, self.class_shares_, log_odds).argmax(axis=1)]
+
+    def _by_class(self, values: Floats) -> Floats:
+        return np.hstack([-values, values]) if len(self.classes_) == 2 else values
 
     def _title_text(self, title: str) -> str:
         return "".join(c if c.isprintable() else " " for c in title)
@@ -66,9 +70,8 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
         return [
             *["values = np.hstack([-values, values])"] * (len(self.classes_) == 2),
             "undefined = np.isnan(values).any(axis=1)",
-            "probabilities = 1 / (1 + np.exp(-np.maximum(values, -700)))",
             f"commonest = {self.class_shares_.argmax()}",
-            "best = np.where(undefined, commonest, probabilities.argmax(axis=1))",
+            "best = np.where(undefined, commonest, values.argmax(axis=1))",
             f"return np.array({self.classes_.tolist()!r})[best]",
         ]
 

@@ -106,3 +106,13 @@ def test_many_copies_of_one_row_do_not_hide_the_rest(X, noisy):
     assert SymbolicRegressor(generations=15, random_state=0).fit(rows, y).score(X, noisy) > 0.9
     classifier = SymbolicClassifier(generations=15, random_state=0).fit(rows, y > 18)
     assert classifier.score(X, noisy > 18) > 0.85
+
+
+def test_the_highest_log_odds_win_however_high(X, rng):
+    model = SymbolicClassifier(generations=6, random_state=0).fit(X, X.argmax(axis=1))
+    data = model.to_dict()
+    data["model"]["front"][model.chosen_]["formulas"] = [[{"input": k}] for k in range(3)]
+    model, far = SymbolicClassifier.from_dict(data), rng.normal(0, 2000, (200, 3))
+    exec(model.to_python(), module := {})
+    for predict in (model.predict, module["predict"]):
+        np.testing.assert_array_equal(predict(far), far.argmax(axis=1))
