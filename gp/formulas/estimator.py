@@ -169,7 +169,8 @@ class FormulaEstimator(FormulaModel):
             for one in search.found[:most]
         ]
         formulas = [one.formula for one in found]
-        errors = training.losses(formulas, output, search.sample.loss, count_threads(self.n_jobs))
+        loss = search.sample.loss.as_reported()
+        errors = training.losses(formulas, output, loss, count_threads(self.n_jobs))
         return front_of(found, errors.tolist(), search.polisher.criterion)
 
     def _choose(self, training: Training, fronts: list[Front]) -> None:

@@ -29,6 +29,10 @@ class Loss:
         """Log loss, with each label doubted by as much as a quarter of a row could."""
         return cls("log_loss", 0.25 / (n_rows + 1))
 
+    def as_reported(self) -> "Loss":
+        """The loss as a user would compute it, with no doubt of the labels."""
+        return Loss(self.spec) if self.spec == "log_loss" else self
+
     @property
     def code(self) -> int:
         return CUSTOM if callable(self.spec) else list(SURROGATES).index(self.spec)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -116,3 +117,10 @@ def test_the_highest_log_odds_win_however_high(X, rng):
     exec(model.to_python(), module := {})
     for predict in (model.predict, module["predict"]):
         np.testing.assert_array_equal(predict(far), far.argmax(axis=1))
+
+
+def test_a_classifiers_listed_error_is_its_log_loss(X):
+    y = X[:, 0] > 3
+    model = SymbolicClassifier(generations=6, random_state=0).fit(X, y)
+    for entry in model.pareto_front_:
+        assert entry.error == pytest.approx(log_loss(y, model.use(entry).predict_proba(X)))
