@@ -109,6 +109,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
         sample = training.sample(0, Loss("squared_error")).head(_ROWS)
         likeliest = np.take(sample.features, np.argsort(-sample.relevance(), kind="stable"))
         pool = candidates(fronts, likeliest[: 2 * self.n_components].tolist(), self.n_components)
+        pool = [one for one in pool if one.size <= self.max_size and one.depth <= self.max_depth]
         rows = training.rows.indices[: len(sample)]
         features, unexplained = unlike_features(
             pool,

@@ -124,3 +124,9 @@ def test_a_classifiers_listed_error_is_its_log_loss(X):
     model = SymbolicClassifier(generations=6, random_state=0).fit(X, y)
     for entry in model.pareto_front_:
         assert entry.error == pytest.approx(log_loss(y, model.use(entry).predict_proba(X)))
+
+
+@pytest.mark.parametrize("limit", [{"max_size": 2}, {"max_depth": 0}])
+def test_features_keep_to_the_limits(limit, X, noisy):
+    transformer = SymbolicTransformer(3, generations=2, random_state=0, **limit).fit(X, noisy)
+    assert [len(program) for program in transformer.program_] == [1, 1, 1]
