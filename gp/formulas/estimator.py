@@ -25,7 +25,7 @@ from gp.formulas.algebra import Simplifier
 from gp.formulas.expression import MAX_DEPTH, MAX_SIZE, Expression, variable
 from gp.formulas.front import Front, front_of, joint_choices
 from gp.formulas.model import FormulaModel
-from gp.formulas.parsing import parse
+from gp.formulas.parsing import each_formula, parse
 from gp.formulas.sample import Floats, Loss
 from gp.formulas.search import Search, Settings
 from gp.formulas.training import Training
@@ -191,15 +191,10 @@ class FormulaEstimator(FormulaModel):
             )
         functions = list(map(as_function, ["add", "mul", *self.functions]))
         known = BUILT_IN | {function.name: function for function in functions}
-        texts = (
-            [self.initial_formulas]
-            if isinstance(self.initial_formulas, str)
-            else self.initial_formulas
-        )
         simplifier = Simplifier([function.name for function in functions])
         written = [
             simplifier.simplify(parse(t, training.features, training.names, known))
-            for t in texts or ()
+            for t in each_formula(self.initial_formulas)
         ]
         for formula in written:
             if formula.size > self.max_size or formula.depth > self.max_depth:

@@ -4,7 +4,7 @@ import ast
 import difflib
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gp.formulas.export.text import quoted
 from gp.formulas.expression import MAX_DEPTH, MAX_SIZE, Expression, call, number, variable
@@ -16,14 +16,23 @@ MAX_LENGTH = 20 * MAX_SIZE
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
 _SPELLINGS = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _SPECIAL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`]|``)*`|\^""")
+_TITLE = re.compile(r"^(?:log-odds of .*?|`(?:[^`\n]|``)*`|\w+) = ", re.MULTILINE)
+
+
+def each_formula(texts: Iterable[str] | str | None) -> Iterator[str]:
+    """The formulas in some texts. One text may hold several, each on a line with its title."""
+    for text in [texts] if isinstance(texts, str) else () if texts is None else texts:
+        if not isinstance(text, str):
+            raise ValueError(f"A formula must be text, not {type(text).__name__}.")
+        yield from list(filter(str.strip, _TITLE.split(text))) or [text]
 
 
 def parse(
     text: str, features: Sequence[Feature], names: Sequence[str], functions: Mapping[str, Function]
 ) -> Expression:
     """Read `text`, which may start with "name =" and may use ^ for a power."""
-    if not isinstance(text, str) or len(text) > MAX_LENGTH:
-        raise ValueError(f"A formula must be text of at most {MAX_LENGTH:,} characters.")
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"A formula can have at most {MAX_LENGTH:,} characters.")
     in_backticks: list[str] = []
 
     def plain(match: re.Match[str]) -> str:
@@ -61,7 +70,7 @@ class _Reader:
         match node:
             case ast.Constant(value=int() | float() as value) if math.isfinite(value):
                 return number(value)
-            case ast.Name(id="pi") if "pi" not in self.names:
+            case ast.Name(id="pi"):
                 return number(math.pi)
             case ast.Name() | ast.Call(func=ast.Name(id="fill"), args=[ast.Name(), _]):
                 return self._input(node.args[0] if isinstance(node, ast.Call) else node, None)

@@ -118,3 +118,17 @@ def test_a_tower_of_powers_is_not_worked_out(tokens, X):
     data = SymbolicRegressor(random_state=0).fit(X, X[:, 0]).to_dict()
     data["model"]["front"][-1]["formulas"] = [tokens]
     assert 0 < len(SymbolicRegressor.from_dict(data).latex()) < 200
+
+
+def test_any_models_text_can_start_a_fit(X):
+    table = pd.DataFrame(X, columns=["pi", "b", "c"])
+    y = pd.DataFrame({"the area": np.pi * X[:, 0] ** 2, "rate": X[:, 1] / X[:, 2]})
+    text = "`the area` = pi*`pi`**2\nrate = b/c"
+    for formulas in (text, np.array(text.splitlines())):
+        model = SymbolicRegressor(initial_formulas=formulas, generations=1, population_size=2)
+        assert model.set_params(random_state=0).fit(table, y).export_text() == text
+
+    labels = X.argmax(axis=1)
+    first = SymbolicClassifier(generations=10, random_state=0).fit(X, labels)
+    again = SymbolicClassifier(initial_formulas=first.export_text(), generations=1, random_state=0)
+    assert again.fit(X, labels).score(X, labels) > 0.95
