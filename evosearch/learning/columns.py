@@ -1,5 +1,6 @@
 """From whatever a user passes as `X` to plain columns of numbers or of categories."""
 
+import math
 import numbers
 from collections import Counter
 from typing import Any, NamedTuple
@@ -61,6 +62,8 @@ def holds_classes(y: pd.Series) -> bool:
     """Text and Booleans do. So do a few whole numbers, each seen five times on average."""
     if is_categorical(y) or y.dtype.kind == "b":
         return True
+    if y.dtype.kind in "mM":
+        return False
     found = y.unique()
     few = 1 < len(found) <= max(2, min(MOST_NUMBERED_CLASSES, len(y) // 5))
     return few and bool((found % 1 == 0).all())
@@ -68,8 +71,11 @@ def holds_classes(y: pd.Series) -> bool:
 
 def as_numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
     """A column as float64, with NaN for gaps. Times become seconds since 1970, in UTC."""
-    if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) in ("date", "datetime"):
+    spelled = pd.api.types.infer_dtype(column) if column.dtype.kind == "O" else ""
+    if spelled in ("date", "datetime"):
         column = pd.to_datetime(column, utc=True)
+    if spelled == "timedelta":
+        column = pd.to_timedelta(column)
     if column.dtype.kind == "M":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
     if column.dtype.kind == "m":
@@ -113,6 +119,6 @@ def _plain(value: Any) -> Category:
         return bool(value)
     if isinstance(value, numbers.Integral):
         return int(value)
-    if isinstance(value, numbers.Real):
+    if isinstance(value, numbers.Real) and math.isfinite(value):
         return int(float(value)) if float(value).is_integer() else float(value)
     return str(value)

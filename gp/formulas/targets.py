@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
-from evosearch.learning.columns import holds_classes
+from evosearch.learning.columns import as_numbers, holds_classes
 from gp.formulas.sample import Floats
 
 MOST_CLASSES = 100
@@ -30,6 +30,8 @@ def is_one_column_of_classes(y: Any) -> bool:
 def numeric_targets(y: Any, estimator: BaseEstimator) -> tuple[Floats, list[str]]:
     """The targets and their names. A single target without a name gets an empty one."""
     _require(y, estimator)
+    if isinstance(y, pd.Series) and y.dtype.kind in "mM":
+        y = pd.Series(as_numbers(y, "y"), name=y.name)
     values = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y", estimator=estimator)
     targets = np.ascontiguousarray(values.reshape(len(values), -1).T)
     names = (
@@ -44,7 +46,7 @@ def numeric_targets(y: Any, estimator: BaseEstimator) -> tuple[Floats, list[str]
 def class_targets(y: Any, estimator: BaseEstimator) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The classes, and each row's index among them."""
     _require(y, estimator)
-    if isinstance(y, pd.Series) and not y.hasnans:
+    if isinstance(y, pd.Series) and len(y) and not y.hasnans:
         y = np.array(
             y.tolist(), object if y.dtype.kind == "O" and isinstance(y.iloc[0], str) else None
         )

@@ -1,5 +1,6 @@
 """What is shown is what predicts."""
 
+import datetime
 import warnings
 import xml.etree.ElementTree as ET
 
@@ -132,3 +133,19 @@ def test_any_models_text_can_start_a_fit(X):
     first = SymbolicClassifier(generations=10, random_state=0).fit(X, labels)
     again = SymbolicClassifier(initial_formulas=first.export_text(), generations=1, random_state=0)
     assert again.fit(X, labels).score(X, labels) > 0.95
+
+
+@pytest.mark.parametrize(
+    "values, dtype",
+    [
+        ([0.5, np.inf, 2.0], "category"),
+        ([1, "1", "a"], object),
+        ([datetime.timedelta(0), datetime.timedelta(1), datetime.timedelta(0)], object),
+    ],
+)
+def test_odd_columns_fit_export_and_reload(values, dtype):
+    table, y = pd.DataFrame({"z": pd.Series(values * 20, dtype=dtype)}), [0, 5, 0] * 20
+    model = SymbolicRegressor(generations=4, random_state=0).fit(table, y)
+    again = SymbolicRegressor.from_dict(model.to_dict())
+    for predict in (model.predict, again.predict, from_python(model)):
+        np.testing.assert_allclose(predict(table), y, atol=1e-9)

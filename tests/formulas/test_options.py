@@ -171,3 +171,10 @@ def test_a_refused_fit_leaves_the_last_model_whole(X):
     with pytest.raises(ValueError, match="infinity"):
         model.fit(table[list("cba")].assign(c=np.inf), X[:, 0])
     assert model.export_text() == "a/b"
+
+
+def test_a_target_of_durations_is_in_seconds():
+    minutes = np.arange(1.0, 40)
+    assert (
+        fit(minutes[:, None], pd.Series(pd.to_timedelta(minutes, "min"))).export_text() == "60*x0"
+    )

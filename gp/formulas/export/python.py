@@ -14,6 +14,11 @@ _NUMBERS = {
     "duration": "pd.to_timedelta({}).dt.total_seconds()",
 }
 
+_AS_CATEGORY = (
+    "lambda c: c if isinstance(c, (int, float, np.number)) and abs(c) < np.inf else str(c)"
+)
+"""The number 1 and the text "1" are different categories."""
+
 _MODULE = '''"""A model found by Graftwood."""
 
 import numpy as np
@@ -73,9 +78,9 @@ def _input(feature: Feature, names: Sequence[str] | None) -> str:
     if feature.kind == "missing":
         return f"{column}.isna().to_numpy(float)"
     if feature.kind == "equals":
-        cells = (
-            f"{column}.map(str, na_action='ignore')" if isinstance(feature.value, str) else column
-        )
-        return f"{cells}.astype(object).isin([{feature.value!r}]).to_numpy(float)"
+        cells = f"{column}.astype(object)"
+        if isinstance(feature.value, str):
+            cells += f".map({_AS_CATEGORY}, na_action='ignore')"
+        return f"{cells}.isin([{feature.value!r}]).to_numpy(float)"
     fill = "np.nan" if feature.value is None else repr(feature.value)
     return f"{_NUMBERS[feature.kind].format(column)}.to_numpy(float, na_value={fill})"
