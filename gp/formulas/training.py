@@ -16,7 +16,7 @@ from gp.formulas.sample import Floats, Loss, Sample
 
 _MOST_ROWS, _MOST_INPUTS, _MOST_CELLS = 20_000, 1000, 2_000_000
 _SCREENING_ROWS, _BLOCK = 2048, 2**15
-_LARGEST = 1e150
+_LARGEST, _LARGEST_INPUT = 1e150, 1e300
 
 
 @dataclass
@@ -37,6 +37,8 @@ class Training:
             raise ValueError(f"The target passes {_LARGEST:g}, so its square would overflow.")
         if any(0 < np.ptp(target) < 1 / _LARGEST for target in self.targets):
             raise ValueError(f"The target varies by under {1 / _LARGEST:g}, so squares would be 0.")
+        if self.weights.max() > _LARGEST:
+            raise ValueError(f"A sample weight passes {_LARGEST:g}, so sums would overflow.")
         columns = chain(comparable_columns(self.frame, self.names), self.targets)
         self.rows: Rows = distinct_rows(columns, self.weights)
         self.features: list[Feature] = choose_features(self.frame, self.names, self.rows)
@@ -88,4 +90,7 @@ class Training:
         for index in range(len(self.features)):
             values = np.ascontiguousarray(read(index))
             ranges[:, index] = values.min(), values.max()
+            if abs(ranges[:, index]).max() > _LARGEST_INPUT:
+                name = self.names[self.features[index].column]
+                raise ValueError(f"Column {name!r} passes {_LARGEST_INPUT:g}, which is too large.")
         return ranges

@@ -144,12 +144,15 @@ def test_bad_data_is_named(X):
         (np.where(X > 4.9, np.inf, X), y, "'x0' holds infinity"),
         (X, np.where(y > 4, np.nan, y), "y contains NaN"),
         (X, 1e-200 * y, "varies by under"),
+        (np.where(X > 4.9, -1.79e308, X), y, "'x0' passes"),
         (X[:0], y[:0], "0 sample"),
         (X, y[1:], "inconsistent numbers"),
         (y, y, "2D array"),
     ]:
         with pytest.raises(ValueError, match=cause):
             fit(rows, target)
+    with pytest.raises(ValueError, match="weight passes"):
+        fit(X, y, 1e307)
 
 
 def test_a_warm_start_takes_up_other_functions(X, noisy):
