@@ -23,6 +23,9 @@ _EASY_SIZE, _PER_FURTHER_NODE = 23, 1.0
 MOST_NATS = 550.0
 """However many rows there are, a node must cut the loss by a share that a reader would notice."""
 
+_RARE = 0.2
+"""A constant's log loss for a class of one row in 20. For rarer ones, `MOST_NATS` is scaled up."""
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -32,17 +35,20 @@ class Criterion:
         nats: What the data pay for a fall in the loss: by a factor of e, or for log loss, by 1.
         floor: Losses under this are rounding, and count as equal.
         relative: Whether the loss is judged by its ratio, because the noise level is unknown.
+        most_nats: A cap on `nats`, for choosing among sizes.
     """
 
     nats: float
     floor: float
     relative: bool
+    most_nats: float = MOST_NATS
 
     @classmethod
     def of(cls, sample: Sample, evidence: float, precision: float) -> "Criterion":
         """For `evidence` independent rows, and predictions right to a share `precision`."""
         if sample.loss.spec == "log_loss":
-            return cls(evidence, 0.0, relative=False)
+            at_stake = sample.loss_of(sample.best_constant())
+            return cls(evidence, 0.0, False, MOST_NATS * max(1.0, _RARE / at_stake))
         rounding = precision * np.sqrt(sample.mean(sample.y**2))
         floor = max(
             sample.loss_of(sample.y + rounding), sample.loss_of(sample.y - rounding), 1e-300
@@ -51,6 +57,9 @@ class Criterion:
 
     def with_nats(self, nats: float) -> "Criterion":
         return replace(self, nats=min(nats, self.nats))
+
+    def capped(self) -> "Criterion":
+        return self.with_nats(self.most_nats)
 
     def length(self, loss: Any) -> Any:
         """The nats that the errors take."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.formulas.criterion import MOST_NATS, Criterion
+from gp.formulas.criterion import Criterion
 from gp.formulas.expression import Expression
 from gp.formulas.polishing import Polished
 
@@ -63,7 +63,7 @@ def _choice(candidates: Sequence[Polished], constant: Polished, criterion: Crite
     """Go up the front, to each formula whose gain pays for its further nats."""
     if all(_profit(constant, one, criterion, _CHANCE) <= 0 for one in candidates):
         return 0
-    chosen, capped = 0, criterion.with_nats(MOST_NATS)
+    chosen, capped = 0, criterion.capped()
     # Where little is left unexplained there may be a true law, which another term would spoil.
     unexplained = candidates[-1].losses.sum() / constant.losses.sum()
     price = float(np.interp(-np.log10(unexplained + 1e-300), (1.3, 2.3), (1.0, 3.0)))

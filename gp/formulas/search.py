@@ -15,7 +15,7 @@ from evosearch.monitor import Tally
 from evosearch.result import Interrupted, Result
 from evosearch.state import SearchState
 from evosearch.threads import count_threads, for_chunks
-from gp.formulas.criterion import MOST_NATS, Criterion
+from gp.formulas.criterion import Criterion
 from gp.formulas.expression import Expression
 from gp.formulas.fitter import Fitter
 from gp.formulas.polishing import Polished, Polisher
@@ -118,7 +118,7 @@ class Search:
         repeats = 1 + np.round(np.clip(relevance - 3, 0, 1) * len(relevance) / 10).astype(int)
         inputs = np.arange(len(relevance), dtype=np.uint16) + np.uint16(language.first_argument)
         functions = weighted_functions(language, _WEIGHTS)
-        criterion = Criterion.of(sample, sample.evidence(), 1e-6).with_nats(MOST_NATS)
+        criterion = Criterion.of(sample, sample.evidence(), 1e-6).capped()
         threads = count_threads(settings.n_jobs)
         limits = settings.max_size, settings.max_depth
         return SumSteps(

@@ -13,10 +13,12 @@ from evosearch.threads import for_chunks
 from gp.formulas.expression import Expression
 from gp.formulas.features import Feature, choose_features, comparable_columns, reader
 from gp.formulas.sample import Floats, Loss, Sample
+from gp.formulas.uneven import with_outliers_drawn_in, with_rare_class
 
 _MOST_ROWS, _MOST_INPUTS, _MOST_CELLS = 20_000, 1000, 2_000_000
 _SCREENING_ROWS, _BLOCK = 2048, 2**15
 _LARGEST, _LARGEST_INPUT = 1e150, 1e300
+_ROBUST = "absolute_error", "huber"
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Training:
         columns = chain(comparable_columns(self.frame, self.names), self.targets)
         self.rows: Rows = distinct_rows(columns, self.weights)
         self.features: list[Feature] = choose_features(self.frame, self.names, self.rows)
+        self._last_read: tuple[np.ndarray, ...] = (np.empty(0),)
 
     def sample(self, output: int, loss: Loss, wanted: Sequence[int] = ()) -> Sample:
         """The rows for one output, with the inputs that vary, or of very many the likeliest."""
@@ -76,11 +79,16 @@ class Training:
         return cache(lambda index: np.ascontiguousarray(read(index)))
 
     def _head(self, chosen: np.ndarray, output: int, loss: Loss, count: int) -> Sample:
-        rows, weights = self.rows.indices[:count], self.rows.weights[:count]
-        read = self.reader(rows)
-        inputs = np.array([read(index) for index in chosen]).reshape(len(chosen), len(rows))
-        low, high = self._ranges
-        y = self.targets[output, rows]
+        y = self.targets[output]
+        balanced = with_rare_class(self.rows, y, count) if loss.spec == "log_loss" else None
+        rows, weights = balanced or (self.rows.indices[:count], self.rows.weights[:count])
+        # Outputs mostly have the same inputs, and there may be a hundred of them.
+        if not all(map(np.array_equal, self._last_read, (rows, chosen))):
+            read = self.reader(rows)
+            values = np.array([read(index) for index in chosen]).reshape(len(chosen), len(rows))
+            self._last_read = rows, chosen, values
+        inputs, (low, high) = self._last_read[-1], self._ranges
+        y = with_outliers_drawn_in(y[rows]) if loss.spec in _ROBUST else y[rows]
         return Sample(inputs, y, weights, low[chosen], high[chosen], loss, chosen.tolist())
 
     @cached_property

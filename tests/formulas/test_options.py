@@ -181,3 +181,12 @@ def test_a_target_of_durations_is_in_seconds():
     assert (
         fit(minutes[:, None], pd.Series(pd.to_timedelta(minutes, "min"))).export_text() == "60*x0"
     )
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "huber"])
+def test_robust_losses_ignore_an_outlier_of_any_size(loss, X):
+    clean = 2 * X[:, 0] * X[:, 1]
+    y = np.append(clean[:-2], [1e9, -99999])
+    model = fit(X, y, loss=loss)
+    assert abs(model.predict(X) - clean).mean() < 0.1
+    assert model.pareto_front_[model.chosen_].error > 1e6

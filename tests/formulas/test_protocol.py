@@ -130,3 +130,11 @@ def test_a_classifiers_listed_error_is_its_log_loss(X):
 def test_features_keep_to_the_limits(limit, X, noisy):
     transformer = SymbolicTransformer(3, generations=2, random_state=0, **limit).fit(X, noisy)
     assert [len(program) for program in transformer.program_] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("n_rows, threshold", [(6000, 2.8), (100_000, 3.5)])
+def test_a_rare_class_is_found(n_rows, threshold, rng):
+    X = rng.normal(size=(n_rows, 3))
+    y = X[:, 0] > threshold
+    model = SymbolicClassifier(generations=5, population_size=200, random_state=0).fit(X, y)
+    assert np.sum(model.predict(X) != y) < 0.3 * y.sum()
