@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,11 @@ class Sample:
             return True
         levels = [len(np.unique(values)) for values in self.inputs]
         few = max(levels, default=1) <= max(len(self) / 2, 4)
-        return few and math.prod(levels) <= 20 * len(self)
+        # The indicators of a category are never 1 together, so most of their patterns can't occur.
+        flags = ((self.inputs == 0) | (self.inputs == 1)).all(axis=1)
+        n_flags, at_once = int(flags.sum()), int(self.inputs[flags].sum(axis=0).max())
+        patterns = min(2**n_flags, math.comb(n_flags + at_once, at_once))
+        return few and patterns * math.prod(compress(levels, ~flags)) <= 20 * len(self)
 
     def relevance(self) -> Floats:
         """How plainly the target moves with each input or its square, in standard errors."""

@@ -138,3 +138,9 @@ def test_a_rare_class_is_found(n_rows, threshold, rng):
     y = X[:, 0] > threshold
     model = SymbolicClassifier(generations=5, population_size=200, random_state=0).fit(X, y)
     assert np.sum(model.predict(X) != y) < 0.3 * y.sum()
+
+
+def test_repeats_of_many_categories_are_evidence(rng):
+    codes = rng.integers(12, size=1000)
+    table, y = pd.DataFrame({"kind": pd.Categorical(codes)}), rng.normal(size=12)[codes]
+    assert SymbolicRegressor(generations=40, random_state=0).fit(table, y).score(table, y) > 0.95
