@@ -53,7 +53,7 @@ class Polisher:
         self.sample = self._shifts.apply(sample)
         self._fitter = Fitter(language, self.sample, np.float64, room)
         self.evidence = sample.evidence()
-        self.criterion = Criterion.of(sample, self.evidence, 3e-15)
+        self.criterion = Criterion.of(sample, self.evidence, _precision(sample.y))
         self._observations = max(self.evidence, len(sample))
         self._constant_loss = sample.loss_of(sample.best_constant())
         self._exact = max(self.criterion.floor, Criterion.of(self.sample, 1, 1e-9).floor)
@@ -131,6 +131,13 @@ class Polisher:
         if math.isinf(reach) or 2 * constants > self._observations + 2:
             return None
         return Polished(formula, losses, nats + float(wildness_nats(reach, sample)), False)
+
+
+def _precision(y: Floats) -> float:
+    """The target's rounding error as a share: float32's, if it fills just that type's digits."""
+    digits = np.frexp(y[y % 1 != 0])[0] * 2**24
+    single = len(digits) >= 10 and not (digits % 1).any() and (digits % 2).mean() > 0.2
+    return 6e-8 if single else 3e-15
 
 
 def _tidy_number(value: float) -> Expression:

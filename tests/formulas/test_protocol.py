@@ -144,3 +144,10 @@ def test_repeats_of_many_categories_are_evidence(rng):
     codes = rng.integers(12, size=1000)
     table, y = pd.DataFrame({"kind": pd.Categorical(codes)}), rng.normal(size=12)[codes]
     assert SymbolicRegressor(generations=40, random_state=0).fit(table, y).score(table, y) > 0.95
+
+
+def test_a_law_in_float32_is_exact(X):
+    X = X.astype(np.float32)
+    model = SymbolicRegressor(random_state=0).fit(X, X[:, 0] / X[:, 1])
+    assert model.export_text() == "x0/x1"
+    assert len(model.logbook_) < 30
