@@ -7,6 +7,7 @@ import math
 import operator
 import random
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -42,7 +43,9 @@ class Function:
     aliases: tuple[Callable[..., Any], ...] = ()
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.apply(*arguments)
+        if self.name in BUILT_IN:
+            return self.apply(*arguments)
+        return _on_copies(self.apply, *arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return as_function, (self.name if self.name in BUILT_IN else self.apply,)
@@ -117,7 +120,13 @@ def as_function(spec: FunctionSpec) -> Function:
 def custom_function(name: str, arity: int, apply: Callable[..., Any]) -> Function:
     if arity not in (1, 2):
         raise ValueError(f"{name} takes {arity} arguments; a numeric primitive takes one or two.")
-    return Function(name, arity, apply, partial(_differences, apply), sampled(apply))
+    safe = partial(_on_copies, apply)
+    return Function(name, arity, apply, partial(_differences, safe), sampled(safe))
+
+
+def _on_copies(apply: Callable[..., Any], *arguments: Any) -> Any:
+    """A user's function may write to its arguments, or give Booleans, whose sum is their `or`."""
+    return 1 * apply(*map(copy, arguments))
 
 
 def _count_arguments(function: Callable[..., Any]) -> int:

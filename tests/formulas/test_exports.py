@@ -149,3 +149,28 @@ def test_odd_columns_fit_export_and_reload(values, dtype):
     again = SymbolicRegressor.from_dict(model.to_dict())
     for predict in (model.predict, again.predict, from_python(model)):
         np.testing.assert_allclose(predict(table), y, atol=1e-9)
+
+
+def above(a, b):
+    return a > b
+
+
+def gate(x):
+    x[x < 2] = 0
+    return x
+
+
+@pytest.mark.parametrize(
+    "function, text, law",
+    [
+        (above, "above(x0, x1) + above(x0, x2)", lambda a, b, c: 1.0 * (a > b) + (a > c)),
+        (gate, "gate(x0) + x0*x1", lambda a, b, c: a * (a >= 2) + a * b),
+    ],
+)
+def test_a_users_function_may_give_booleans_or_write_in_place(function, text, law, X):
+    y, before = law(*X.T), X.copy()
+    model = SymbolicRegressor(functions=[function], initial_formulas=text, random_state=0)
+    model.set_params(generations=2, population_size=50).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), y)
+    np.testing.assert_allclose(from_python(model)(X, function), y)
+    np.testing.assert_array_equal(X, before)

@@ -53,9 +53,12 @@ def module(
     """`ending` is the lines that turn `values` into what `predict` returns."""
     used = sorted({index for formula in formulas for index in formula.inputs()})
     called = {node.name for formula in formulas for node in formula.walk() if node.function}
+    own = [_own_name(name) for name in sorted(called - set(BUILT_IN))]
+    lines = [f"x{index} = {_input(features[index], names)}" for index in used]
+    lines += [f"{name} = lambda *xs, f={name}: 1.0 * f(*map(np.copy, xs))" for name in own]
     return _MODULE.format(
-        functions="".join(f", {_own_name(name)}" for name in sorted(called - set(BUILT_IN))),
-        inputs="\n".join(f"    x{index} = {_input(features[index], names)}" for index in used),
+        functions="".join(f", {name}" for name in own),
+        inputs="\n".join(f"    {line}" for line in lines),
         formulas="\n".join(f"            {infix(f, 'x{}'.format, _function)}," for f in formulas),
         ending="\n".join(f"    {line}" for line in ending),
     )
