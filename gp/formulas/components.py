@@ -53,21 +53,24 @@ def unlike_features(
         standard(targets),
     )
     values = standard(values)
-    fresh, likeness = values.copy(), np.zeros(len(pool))
-    alone = ((values @ left.T) ** 2).mean(axis=1)
+    # Gram-Schmidt on inner products alone: `novelty` and `ties` are of what the picks leave.
+    novelty, ties, unexplained = (values**2).sum(axis=1), values @ left.T, (left**2).sum(axis=1)
+    shadows, likeness = np.zeros((count, len(pool))), np.zeros(len(pool))
+    alone = (ties**2).mean(axis=1)
     thrift = 1 - _PER_NODE * np.minimum([formula.size for formula in pool], 100)
     picks: list[int] = []
-    for _ in range(min(count, len(pool))):
-        novelty = (fresh**2).sum(axis=1)
-        gain = ((fresh @ left.T) ** 2).mean(axis=1) / (novelty + 1e-6)
+    for turn in range(min(count, len(pool))):
+        gain = (ties**2).mean(axis=1) / (novelty + 1e-6)
         merit = np.where(likeness < _ALIKE, thrift * (gain + 0.01 * alone * novelty), -likeness)
         merit[picks] = -np.inf
         picks.append(pick := int(merit.argmax()))
-        direction = fresh[pick] / np.sqrt(novelty[pick] + 1e-12)
-        left, fresh = (rows - np.outer(rows @ direction, direction) for rows in (left, fresh))
-        likeness = np.maximum(likeness, abs(values @ values[pick]))
+        correlations, length = values @ values[pick], np.sqrt(novelty[pick] + 1e-12)
+        shadows[turn] = shadow = (correlations - shadows[:, pick] @ shadows) / length
+        explained = ties[pick] / length
+        ties, unexplained = ties - np.outer(shadow, explained), unexplained - explained**2
+        novelty, likeness = (novelty - shadow**2).clip(0), np.maximum(likeness, abs(correlations))
     features = [pool[pick] for pick in picks] + [number(0)] * (count - len(picks))
-    return features, float((left**2).sum(axis=1).mean())
+    return features, float(unexplained.clip(0).mean())
 
 
 def _terms(formula: Expression) -> Iterator[Expression]:

@@ -92,6 +92,10 @@ class Polisher:
             return plainer if plainer and plainer.exact else polished
         return polished
 
+    def release(self) -> None:
+        """Free the kernels' copy of the sample, which is made again if needed."""
+        self._fitter = self._fitter.on(self.sample)
+
     def _call(self, function: Function, *arguments: Expression) -> Expression:
         """The call, or for a `min` or `max` that one side wins on nearly every row, that side.
 

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from evosearch.budget import Budget, Clock
 from evosearch.islands import island_size
 from evosearch.loop import evolve
+from evosearch.members import Scored
 from evosearch.monitor import Tally
 from evosearch.result import Interrupted, Result
 from evosearch.state import SearchState
@@ -155,10 +157,11 @@ class Search:
 
     def _finish(self, steps: SumSteps, result: Result, clock: Clock) -> None:
         islands = result.state.islands
-        population = sum(
-            (island.population.members for island in islands[1:]), islands[0].population.members
-        )
-        finalists = steps.finalists(population, [island.memory for island in islands])
+        everyone = reduce(Scored.join, (island.population for island in islands))
+        if clock.max_time < math.inf:  # There may be time to score only the first.
+            everyone = everyone.take(everyone.ranking())
+        memories = [island.memory for island in islands]
+        finalists = steps.finalists(everyone.members, memories, Clock(0.7 * clock.remaining))
         finished: dict[int, Polished] = {}
         seconds = [0.0]
 
@@ -177,6 +180,7 @@ class Search:
             for_chunks(polish, len(finalists), 1, threads)
         finally:
             self.found += [finished[index] for index in sorted(finished)]
+        self.polisher.release()
 
     def _within_limits(self, formula: Expression) -> bool:
         return formula.size <= self.settings.max_size and formula.depth <= self.settings.max_depth

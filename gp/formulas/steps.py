@@ -28,6 +28,8 @@ from gp.population import Forest, Population
 _LARGEST_CHUNK = 1280
 _WORTH_A_THREAD = 400_000
 """Trees times rows. Less work than this takes no longer than waking a thread."""
+_LAST_SECONDS, _LAST_CHUNKS = 0.1, 128
+"""With so little time left, the clock is read after every so many trees."""
 
 
 def room_for(max_size: int) -> int:
@@ -111,17 +113,19 @@ class Steps:
                 score(space, bench, self.codes, effort, *scratch, part, scores)
             return scored
 
-        return Scores(
-            self._in_chunks(fill, len(trees), len(self.fitter.sample)), loss, reach, glimpsed
-        )
+        most = _LAST_CHUNKS if clock.remaining < _LAST_SECONDS else _LARGEST_CHUNK
+        scored = self._in_chunks(fill, len(trees), len(self.fitter.sample), most)
+        return Scores(scored, loss, reach, glimpsed)
 
-    def _in_chunks(self, fill: Callable[[int, int], Forest], count: int, rows: int) -> Forest:
+    def _in_chunks(
+        self, fill: Callable[[int, int], Forest], count: int, rows: int, most: int = _LARGEST_CHUNK
+    ) -> Forest:
         """Work on `count` trees, each about as costly as scoring it on `rows` rows."""
         if self.fitter.calls_python:
             return in_chunks(fill, count, 16, 1)  # Ctrl-C and the clock get in between chunks.
         shares = int(np.clip(count * rows // _WORTH_A_THREAD, 1, 2 * self.threads))
         chunk = -(-count // shares) if self.threads > 1 else count
-        return in_chunks(fill, count, min(max(chunk, 1), _LARGEST_CHUNK), self.threads)
+        return in_chunks(fill, count, min(max(chunk, 1), most), self.threads)
 
     @cached_property
     def codes(self) -> Arithmetic:

@@ -113,10 +113,10 @@ class SumSteps(Steps):
         return survivors
 
     def finalists(
-        self, population: Population, memories: Sequence[dict[str, np.ndarray]]
+        self, population: Population, memories: Sequence[dict[str, np.ndarray]], clock: Clock
     ) -> list[Expression]:
         """The formulas worth finishing, the most promising first."""
-        forest, loss, reach, _ = self.score(population, self._race.effort({}), Clock())
+        forest, loss, reach, _ = self.score(population, self._race.effort({}), clock)
         trees = Population(population.language, forest)
         safe_loss = np.where(np.isinf(reach), np.inf, np.maximum(loss, self.criterion.floor))
         everyone = Scored(trees, self.criterion.penalised(loss, self._nats(trees, reach)))

@@ -58,9 +58,10 @@ class Units:
 
     def apply(self, sample: Sample) -> Sample:
         shifts, scales = self.shifts[:-1], self.scales[:-1]
+        same = not shifts.any() and (scales == 1).all()
         return replace(
             sample,
-            inputs=(sample.inputs - shifts[:, None]) / scales[:, None],
+            inputs=sample.inputs if same else (sample.inputs - shifts[:, None]) / scales[:, None],
             y=(sample.y - self.shifts[-1]) / self.scales[-1],
             low=(sample.low - shifts) / scales,
             high=(sample.high - shifts) / scales,

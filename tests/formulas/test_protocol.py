@@ -151,3 +151,9 @@ def test_a_law_in_float32_is_exact(X):
     model = SymbolicRegressor(random_state=0).fit(X, X[:, 0] / X[:, 1])
     assert model.export_text() == "x0/x1"
     assert len(model.logbook_) < 30
+
+
+def test_the_transformers_error_is_what_a_linear_model_leaves(X, noisy):
+    transformer = SymbolicTransformer(8, generations=4, random_state=0)
+    score = make_pipeline(transformer, LinearRegression()).fit(X, noisy).score(X, noisy)
+    assert transformer.pareto_front_[0].error == pytest.approx(1 - score)

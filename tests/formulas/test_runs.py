@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from evosearch.budget import Clock
 from gp import SymbolicRegressor
 from gp.formulas.sums import SumSteps
 from gp.formulas.training import Training
@@ -120,3 +121,20 @@ def test_ctrl_c_in_a_warm_start_loses_no_output(interrupt_at, X, noisy):
     with pytest.raises(KeyboardInterrupt):
         fitted.fit(X, y)
     assert fitted.score(X, y) > 0.9
+
+
+def test_once_time_is_up_only_the_fittest_are_scored_again(X, noisy, monkeypatch):
+    finalists, calls = SumSteps.finalists, []
+
+    def loss(y_true, y_pred):
+        calls.append(None)
+        return abs(y_true - y_pred)
+
+    def counted(self, population, memories, clock):
+        calls.clear()
+        found = finalists(self, population, memories, Clock(0))
+        assert 0 < len(calls) < 4 * len(population)
+        return found
+
+    monkeypatch.setattr(SumSteps, "finalists", counted)
+    assert model(loss=loss, generations=3, max_time=1e6).fit(X, noisy).score(X, noisy) > 0.8
