@@ -88,8 +88,8 @@ class Training:
             values = np.array([read(index) for index in chosen]).reshape(len(chosen), len(rows))
             self._last_read = rows, chosen, values
         inputs, (low, high) = self._last_read[-1], self._ranges
-        y = with_outliers_drawn_in(y[rows]) if loss.spec in _ROBUST else y[rows]
-        return Sample(inputs, y, weights, low[chosen], high[chosen], loss, chosen.tolist())
+        sample = Sample(inputs, y[rows], weights, low[chosen], high[chosen], loss, chosen.tolist())
+        return with_outliers_drawn_in(sample) if loss.spec in _ROBUST else sample
 
     @cached_property
     def _ranges(self) -> Floats:

@@ -1,12 +1,14 @@
 """Samples of targets in which a few rows matter far more than the rest, or far less."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evosearch.learning.rows import Rows
-from gp.formulas.sample import Floats
+from gp.formulas.sample import Floats, Sample
 
 _RARE, _RARE_SHARE = 1 / 200, 0.1
-_MOST_OUTLIERS, _GAP = 0.2, 20.0
+_MOST_OUTLIERS, _GAP, _PLAINLY = 0.1, 20.0, 4.5
 
 
 def with_rare_class(rows: Rows, y: Floats, count: int) -> Rows | None:
@@ -28,13 +30,17 @@ def with_rare_class(rows: Rows, y: Floats, count: int) -> Rows | None:
     return Rows(np.concatenate(taken)[order], np.concatenate(weights)[order])
 
 
-def with_outliers_drawn_in(y: Floats) -> Floats:
-    """`y`, with any values that lie far beyond all the rest moved to just beyond them.
+def with_outliers_drawn_in(sample: Sample) -> Sample:
+    """The sample, with any stray targets far beyond all the rest moved to just beyond them.
 
-    A robust loss has the same best fit either way, but every gain would look tiny beside them.
+    A robust loss ignores them either way, but every gain would look tiny beside them.
     """
-    middle = np.median(y)
+    middle = np.median(y := sample.y)
     farthest = np.sort(abs(y - middle))[-1 - int(_MOST_OUTLIERS * len(y)) :]
     gaps = np.flatnonzero((farthest[1:] > _GAP * farthest[:-1]) & (farthest[:-1] > 0))
-    reach = 2 * farthest[gaps[0]] if len(gaps) else np.inf
-    return y.clip(middle - reach, middle + reach)
+    if not len(gaps):
+        return sample
+    drawn_in = y.clip(middle - 2 * farthest[gaps[0]], middle + 2 * farthest[gaps[0]])
+    # If some input tells which rows they are, they are for the formula to explain.
+    told = replace(sample, y=1.0 * (drawn_in != y)).relevance().max(initial=0) > _PLAINLY
+    return sample if told else replace(sample, y=drawn_in)

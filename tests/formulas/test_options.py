@@ -190,3 +190,9 @@ def test_robust_losses_ignore_an_outlier_of_any_size(loss, X):
     model = fit(X, y, loss=loss)
     assert abs(model.predict(X) - clean).mean() < 0.1
     assert model.pareto_front_[model.chosen_].error > 1e6
+
+
+def test_far_targets_that_an_input_explains_are_no_outliers(X):
+    X[:, 2] = np.arange(len(X)) % 20 == 0
+    y = X[:, 0] + 5000 * X[:, 2]
+    np.testing.assert_allclose(fit(X, y, loss="absolute_error").predict(X), y, atol=0.01)
