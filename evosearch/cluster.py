@@ -54,6 +54,16 @@ def on_cluster(evolution: Evolution, clock: RunClock, address: str) -> Iterator[
                 client.unregister_worker_plugin(dispatcher.name)
 
 
+class _Client(distributed.Client):
+    def start(self, **options: Any) -> None:
+        try:
+            super().start(**options)
+        except Exception:
+            # Left to the garbage collector, it could close inside the next client's lock.
+            self.close()
+            raise
+
+
 def _connect(address: str, clock: Clock) -> distributed.Client:
     if not isinstance(address, str) or not address:
         raise ValueError(
@@ -61,7 +71,7 @@ def _connect(address: str, clock: Clock) -> distributed.Client:
         )
     seconds = min(CONNECT_SECONDS, max(2.0, clock.remaining))
     try:
-        return distributed.Client(address, timeout=seconds, set_as_default=False)
+        return _Client(address, timeout=seconds, set_as_default=False)
     except OSError as error:
         raise ConnectionError(
             f"No Dask scheduler answered at {address} within {seconds:.2g} s."

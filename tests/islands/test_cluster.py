@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import threading
 import time
 from dataclasses import replace
 
@@ -208,8 +209,10 @@ def test_an_unreachable_scheduler_leaves_the_checkpoint(sphere, tmp_path, monkey
 @pytest.mark.parametrize("address", ["", 8786, "nonsense://127.0.0.1:1", "tcp://127.0.0.1:port"])
 @only_large
 def test_a_bad_address_is_refused(sphere, address):
+    threads = set(threading.enumerate())
     with pytest.raises(ValueError, match="address"):
         evolve(sphere(), Budget(1), scheduler=address)
+    assert "IO loop" not in {thread.name for thread in set(threading.enumerate()) - threads}
 
 
 @only_large
