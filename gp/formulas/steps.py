@@ -28,6 +28,7 @@ from gp.population import Forest, Population
 _LARGEST_CHUNK = 1280
 _WORTH_A_THREAD = 400_000
 """Trees times rows. Less work than this takes no longer than waking a thread."""
+_ROWS_PER_EDIT = 800
 _LAST_SECONDS, _LAST_CHUNKS = 0.1, 128
 """With so little time left, the clock is read after every so many trees."""
 
@@ -92,7 +93,7 @@ class Steps:
                 edit_all(editor, seed, start, parents.forest, children)
             return children
 
-        return Population(parents.language, self._in_chunks(fill, len(parents), 100))
+        return Population(parents.language, self._in_chunks(fill, len(parents), _ROWS_PER_EDIT))
 
     def score(self, trees: Population, effort: Effort, clock: Clock) -> Scores:
         """Score the trees. Once time is up, the rest get an infinite loss."""
