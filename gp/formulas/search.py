@@ -109,7 +109,8 @@ class Search:
         """All that shapes the search but for its budget. The starting formulas come last."""
         s = self.settings
         shape = s.max_size, s.max_depth, s.population_size, s.fit_constants, s.engine == "deap"
-        probe = self.sample.loss_of(self.sample.y[::-1])  # Tells users' losses of one name apart.
+        # This tells users' losses of one name apart. Its last digits vary with the CPU.
+        probe = f"{self.sample.loss_of(self.sample.y[::-1]):.8g}"
         names, starters = [one.name for one in s.functions], [one.key for one in self._starters]
         return self.sample.inputs, self.sample.y, self.sample.weights, probe, shape, names, starters
 

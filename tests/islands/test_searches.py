@@ -5,6 +5,7 @@ import io
 import multiprocessing
 import operator
 import os
+import shutil
 import signal
 import time
 from functools import cache, partial
@@ -17,7 +18,7 @@ from deap.gp import PrimitiveSet, compile
 from distributed import Client, WorkerPlugin
 
 import gp
-from evosearch import genetic_algorithm
+from evosearch import checkpoint_file, genetic_algorithm
 from evosearch.checkpoints import Checkpoint
 from gabil import GabilClassifier
 from gp.circuits import evolve_circuit
@@ -30,7 +31,7 @@ SHARED = {"generations": 13, "n_islands": 3, "random_state": 0}
 def fit(estimator, classes, **where):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(1, 3, (200, 3)), columns=["a", "b", "c"])
-    y = np.sin(X.a * X.b) + X.c + rng.normal(0, 0.2, len(X))
+    y = (np.sin(X.a * X.b) + X.c + rng.normal(0, 0.2, len(X))).round(3)
     model = estimator(population_size=60, **SHARED, **where)
     model.fit(X, np.where(y > y.median(), "high", "low") if classes else y)
     return model.export_text(), model.logbook_.select("best", "evaluations")
@@ -126,6 +127,17 @@ def test_a_run_resumes_after_kill_9(name, tmp_path, monkeypatch):
         assert path.exists()
         assert search(checkpoint=path) == expected
     assert search(checkpoint=path) == expected, "a finished run gives its result again"
+
+
+@pytest.mark.parametrize("name", [name for name in SEARCHES if "command" not in name])
+def test_checkpoints_of_version_1_still_resume(name, tmp_path):
+    """Users have files like these, of 4 generations, so they must never be regenerated."""
+    frozen = Path(__file__).with_name("version_1") / f"{name.replace(' ', '-')}.checkpoint"
+    SEARCHES[name](checkpoint=shutil.copy(frozen, tmp_path / "run"))
+    before, after = (checkpoint_file.read(path)[1] for path in (frozen, tmp_path / "run"))
+    seconds = after["log/values/seconds"]
+    assert len(seconds) > 4
+    assert seconds[:4].tolist() == before["log/values/seconds"].tolist()
 
 
 @pytest.mark.parametrize("name", SEARCHES)
