@@ -1,6 +1,5 @@
 """Islands: populations that evolve apart, and now and then pass their best around a ring."""
 
-import numbers
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from deap.base import Toolbox
 
 from evosearch.budget import Clock
 from evosearch.members import Scored, take
+from evosearch.options import check_counts
 from evosearch.state import Island, Turn
 
 MIGRANT_SHARE = 0.02
@@ -47,15 +47,9 @@ class Outcome(NamedTuple):
 Runner = Callable[[list[Leg]], list[Outcome]]
 
 
-def check_count(name: str, count: int) -> None:
-    if not isinstance(count, numbers.Integral) or count < 1:
-        raise ValueError(f"{name} must be an integer of 1 or more, not {count!r}.")
-
-
 def island_size(population_size: int, n_islands: int) -> int:
     """Each island's share of a population, rounded up."""
-    check_count("population_size", population_size)
-    check_count("n_islands", n_islands)
+    check_counts(1, population_size=population_size, n_islands=n_islands)
     if n_islands > 1 and population_size < 2 * n_islands:
         raise ValueError(
             f"A population of {population_size} is too small for {n_islands} islands: "

@@ -13,9 +13,10 @@ from deap.tools import Logbook
 
 from evosearch.budget import Budget
 from evosearch.checkpoints import Checkpoint, seed_for
-from evosearch.islands import Evolution, Report, Runner, check_count, on_threads
+from evosearch.islands import Evolution, Report, Runner, on_threads
 from evosearch.members import Scored
 from evosearch.monitor import Callback, Monitor, RunClock, Tally
+from evosearch.options import check_counts
 from evosearch.result import Result
 from evosearch.seeds import RandomState
 from evosearch.state import Island, SearchState, Turn
@@ -82,8 +83,7 @@ def evolve(
         needs_islands: If False, the result's `state.islands` may be left empty, which saves
             bringing them back from a cluster.
     """
-    check_count("n_islands", n_islands)
-    check_count("migration_interval", migration_interval)
+    check_counts(1, n_islands=n_islands, migration_interval=migration_interval)
     state = _fork(state) if state else SearchState(seed_for(random_state, checkpoint), [], Tally())
     evolution = Evolution(toolbox, state.seed, maximize, int(n_islands), int(migration_interval))
     monitor = Monitor(budget, maximize=maximize, callbacks=callbacks, tally=state.tally)
@@ -183,7 +183,7 @@ def _count(monitor: Monitor, reports: list[Report], champion: Any) -> Any:
     fitness = np.array([report.best.fitness[0] for report in reports])
     winner = reports[Scored(reports, fitness).ranking(monitor.sign < 0)[0]].best
     value, best = winner.fitness[0], None
-    if monitor.improves(value) or not monitor.tally.generations:
+    if monitor.improves(value):
         champion, best = winner.members, winner.members[0]
     evaluations = sum(report.evaluations for report in reports)
     monitor.count(best, value, evaluations, **_mean_statistics(reports))

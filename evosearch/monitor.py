@@ -85,10 +85,13 @@ class Monitor:
             self.stopped_by = "interrupt"
             raise Interrupted(self.result()) from None
 
+    def better(self, value: float, other: float) -> bool:
+        """Whether `value` beats `other`. NaN is worse than any number."""
+        return self.sign * value < self.sign * other or (other != other and value == value)
+
     def improves(self, value: float) -> bool:
-        """Whether `value` beats the best so far. NaN is worse than any number."""
-        best = self.tally.value
-        return self.sign * value < self.sign * best or (math.isnan(best) and not math.isnan(value))
+        """Whether `value` is the first, or beats the best so far."""
+        return not self.tally.generations or self.better(value, self.tally.value)
 
     def record(self, best: Any, value: float, evaluations: int, **statistics: Any) -> None:
         """End a round that scored `evaluations` candidates, of which `best` was the best."""
@@ -98,7 +101,7 @@ class Monitor:
     def count(self, best: Any, value: float, evaluations: int, **statistics: Any) -> None:
         """The first half of `record`: bring the tally up to date and check the budget."""
         tally = self.tally
-        if self.improves(value) or not tally.generations:
+        if self.improves(value):
             tally.best, tally.value, tally.improved_at = best, float(value), tally.generations
         tally.evaluations += int(evaluations)
         tally.logbook.record(

@@ -24,7 +24,7 @@ class Rounds:
     def __init__(self, budget: Budget, maximize: bool, options: Options) -> None:
         self.monitor = Monitor(budget, maximize=maximize, callbacks=options.get("callbacks", ()))
         self.verbose = options.get("verbose", 0)
-        self.sign = self.monitor.sign
+        self.sign, self.better = self.monitor.sign, self.monitor.better
         self.goal_cost = -math.inf if budget.target is None else self.sign * budget.target
         self.best: Any = None
         self.value = math.nan
@@ -44,10 +44,6 @@ class Rounds:
             unrecorded = self.evaluations > tally.evaluations or self.best is not tally.best
             if unrecorded or not tally.generations or (self.over and not self.monitor.stopped_by):
                 self.end_round()
-
-    def better(self, value: float, other: float) -> bool:
-        """Whether `value` beats `other`. NaN is worse than any number."""
-        return self.sign * value < self.sign * other or (other != other and value == value)
 
     def offer(self, candidate: Any, value: float) -> None:
         """Keep a candidate if it is the best so far. It must not be changed afterwards."""

@@ -5,9 +5,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from evosearch.budget import Budget, Clock
-from evosearch.islands import check_count, island_size
+from evosearch.islands import island_size
 from evosearch.loop import evolve
 from evosearch.members import Scored
+from evosearch.options import check_counts
 from evosearch.result import Interrupted, Result
 from evosearch.threads import count_threads
 from gabil.data.encoding import Encoding, encode
@@ -48,8 +49,8 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("max_rules", "max_conditions", "population_size", "generations"):
             if getattr(self, name) is not None:
-                check_count(name, getattr(self, name))
-        check_count("n_islands", self.n_islands)
+                check_counts(1, **{name: getattr(self, name)})
+        check_counts(1, n_islands=self.n_islands)
         Budget(max_time=self.max_time)
         if self.search not in list(_SEARCHES):
             raise ValueError(f"search must be 'memetic' or 'original', not {self.search!r}.")

@@ -4,9 +4,10 @@ import numbers
 import os
 
 from evosearch.budget import Budget
-from evosearch.islands import check_count, island_size
+from evosearch.islands import island_size
 from evosearch.loop import evolve
 from evosearch.monitor import settled
+from evosearch.options import check_counts
 from evosearch.result import Interrupted
 from evosearch.seeds import RandomState
 from evosearch.threads import count_threads
@@ -59,8 +60,7 @@ def evolve_circuit(
     task = FilterTask() if task is None else task
     if not isinstance(task, FilterTask):
         raise ValueError(f"task must be a FilterTask or None, not {task!r}.")
-    check_count("max_parts", max_parts)
-    check_count("n_islands", n_islands)
+    check_counts(1, max_parts=max_parts, n_islands=n_islands)
     if max_parts > LARGEST_CIRCUIT:
         raise ValueError(f"max_parts can be {LARGEST_CIRCUIT} at most, not {max_parts:,}.")
     if not (isinstance(shrink, numbers.Integral) and shrink >= 0):
