@@ -11,56 +11,22 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial, reduce
 
 from gp.formulas.expression import Expression, call, number, variable
+from gp.formulas.terms import (
+    Product,
+    Terms,
+    added,
+    divided,
+    lowest_powers,
+    multiplied,
+    raised,
+    scaled,
+    shared_powers,
+)
 from gp.numeric.primitives import BUILT_IN, Function
-
-Product = tuple[tuple[Expression, float], ...]
-"""Atoms in order, each with its exponent."""
-
-Terms = dict[Product, float]
 
 _INVERSES = {("exp", "log"), ("log", "exp"), ("sin", "asin"), ("cos", "acos")}
 _POWERS = {"square": 2.0, "sqrt": 0.5}
 _PARITY = {"sin": -1, "tanh": -1, "asin": -1, "atan": -1, "cos": 1, "abs": 1}
-
-
-def _product(*factors: Iterable[tuple[Expression, float]]) -> Product:
-    exponents: dict[Expression, float] = defaultdict(float)
-    for factor in factors:
-        for atom, exponent in factor:
-            exponents[atom] += exponent
-    return tuple(sorted(item for item in exponents.items() if item[1]))
-
-
-def _raised(product: Product, power: float) -> Product:
-    return tuple((atom, exponent * power) for atom, exponent in product)
-
-
-def _sum(*parts: Terms) -> Terms:
-    total: Terms = defaultdict(float)
-    for part in parts:
-        for product, coefficient in part.items():
-            total[product] += coefficient
-    return {product: coefficient for product, coefficient in total.items() if coefficient}
-
-
-def _scaled(terms: Terms, factor: float, by: Product = ()) -> Terms:
-    return _sum({_product(p, by) if by else p: c * factor for p, c in terms.items()})
-
-
-def _divided(terms: Terms, divisor: float, by: Product) -> Terms:
-    return {_product(p, _raised(by, -1)): c / divisor for p, c in terms.items()}
-
-
-def _lowest_powers(products: Collection[Product]) -> Product:
-    powers = [dict(product) for product in products]
-    atoms = {atom for product in powers for atom in product}
-    return _product((atom, min(product.get(atom, 0.0) for product in powers)) for atom in atoms)
-
-
-def _shared_powers(products: Collection[Product]) -> Product:
-    below = _lowest_powers([_raised(product, -1) for product in products])
-    above = _lowest_powers(products)
-    return _product([f for f in above if f[1] > 0], [(a, -e) for a, e in below if e > 0])
 
 
 class Simplifier:
@@ -79,7 +45,7 @@ class Simplifier:
         except (OverflowError, ZeroDivisionError, ValueError):
             return expression
         finite = all(math.isfinite(node.value or 0) for node in simpler.walk())
-        better = simpler.size <= expression.size or not self.allows(expression)
+        better = self._measure(simpler) <= self._measure(expression) or not self.allows(expression)
         return simpler if finite and better and self.allows(simpler) else expression
 
     def spelled_as_usual(self, expression: Expression) -> Expression:
@@ -99,23 +65,27 @@ class Simplifier:
     def allows(self, expression: Expression) -> bool:
         return all(node.name in self._names for node in expression.walk() if node.function)
 
+    @staticmethod
+    def _measure(formula: Expression) -> float:
+        return formula.size
+
     def _read_terms(self, expression: Expression) -> Terms:
         if expression.value is not None:
-            return _sum({(): expression.value})
+            return added({(): expression.value})
         if not expression.function:
             return {((expression, 1.0),): 1.0}
         name, parts = expression.name, [self._read(part) for part in expression.arguments]
         if all(part.keys() <= {()} for part in parts):
             values = [number(part.get((), 0.0)) for part in parts]
-            return _sum({(): float(call(expression.function, *values).evaluate(float))})
+            return added({(): float(call(expression.function, *values).evaluate(float))})
         if name in ("add", "sub", "neg"):
-            return _sum(*parts[:-1], _scaled(parts[-1], 1.0 if name == "add" else -1.0))
+            return added(*parts[:-1], scaled(parts[-1], 1.0 if name == "add" else -1.0))
         if name in ("mul", "div"):
             coefficient, product = self._as_term(parts[1])
             if name == "div":
-                coefficient, product = 1 / coefficient, _raised(product, -1)
+                coefficient, product = 1 / coefficient, raised(product, -1)
             own, factors = self._as_term(parts[0])
-            return self._from_term(own * coefficient, _product(factors, product))
+            return self._from_term(own * coefficient, multiplied(factors, product))
         if name in _POWERS or (name == "pow" and parts[1].keys() <= {()}):
             return self._power(parts[0], _POWERS.get(name) or parts[1].get((), 0.0))
         if name == "pow" and parts[0].keys() == {()} and parts[0][()] > 0:
@@ -133,8 +103,8 @@ class Simplifier:
 
     def _from_term(self, coefficient: float, product: Product) -> Terms:
         if len(product) == 1 and product[0][1] == 1 == abs(coefficient) and _is_sum(product[0][0]):
-            return _scaled(self._read(product[0][0]), coefficient)
-        return _sum({product: coefficient})
+            return scaled(self._read(product[0][0]), coefficient)
+        return added({product: coefficient})
 
     def _is_positive(self, atom: Expression) -> bool:
         """Whether it is plainly never below 0."""
@@ -148,7 +118,7 @@ class Simplifier:
         if len(product) == 1 and product[0][0].name == "exp" and coefficient > 0:
             inside = self._read(product[0][0].arguments[0])
             if merged := self._exponential(inside, power * product[0][1]):
-                return _scaled(merged, coefficient**power)
+                return scaled(merged, coefficient**power)
         if (
             "abs" in self._names
             and power == 0.5
@@ -161,14 +131,14 @@ class Simplifier:
             }
         unsure = [exponent for atom, exponent in product if not self._is_positive(atom)]
         if power.is_integer() or (coefficient > 0 and unsure in ([], [1], [-1])):
-            return self._from_term(coefficient**power, _product(_raised(product, power)))
+            return self._from_term(coefficient**power, multiplied(raised(product, power)))
         return {((self._write({product: coefficient}), power),): 1.0}
 
     def _exponential(self, exponent: Terms, factor: float) -> Terms | None:
         """exp(factor × exponent), if the factor needs no nodes of its own."""
-        scaled = _scaled(exponent, factor)
-        if "exp" in self._names and self._cost(scaled) <= self._cost(exponent):
-            return self._apply(BUILT_IN["exp"], [scaled])
+        product = scaled(exponent, factor)
+        if "exp" in self._names and self._cost(product) <= self._cost(exponent):
+            return self._apply(BUILT_IN["exp"], [product])
         return None
 
     def _apply(self, function: Function, parts: list[Terms]) -> Terms:
@@ -176,29 +146,35 @@ class Simplifier:
         name, inner, factor = function.name, parts[0], 1.0
         shift = inner.get((), 0.0)
         if name == "exp" and 0 < abs(shift) < 200:
-            inner, factor = _sum(inner, {(): -shift}), math.exp(shift)
+            inner, factor = added(inner, {(): -shift}), math.exp(shift)
         if name in ("sin", "cos") and shift and {"sin", "cos"} <= self._names:
-            quarters = round(shift / (math.pi / 2))
+            quarters = self._quarter_turns(shift)
             rest = shift - quarters * math.pi / 2
-            inner = _sum(inner, {(): -shift}, {(): rest if abs(rest) > 1e-14 else 0.0})
+            inner = added(inner, {(): -shift}, {(): rest if abs(rest) > 1e-14 else 0.0})
             quarters += name == "cos"
             name, factor = "cos" if quarters % 2 else "sin", 1.0 if quarters % 4 < 2 else -1.0
         if name in _PARITY and max(inner.values()) < 0:
-            inner, factor = _scaled(inner, -1.0), factor * _PARITY[name]
+            inner, factor = scaled(inner, -1.0), factor * _PARITY[name]
         arguments = [self._write(self._shrink(part)) for part in (inner, *parts[1:])]
         if (name, arguments[0].name) in _INVERSES:
-            return _scaled(self._read(arguments[0].arguments[0]), factor)
+            return scaled(self._read(arguments[0].arguments[0]), factor)
         if name == "log" and len(inner) == 1 and (scale := next(iter(inner.values()))) > 0:
-            atom = call(name, self._write(self._shrink(_divided(inner, scale, ()))))
-            return _sum({((atom, 1.0),): 1.0, (): math.log(scale)})
+            atom = call(name, self._write(self._shrink(divided(inner, scale, ()))))
+            return added({((atom, 1.0),): 1.0, (): math.log(scale)})
         return {((call(function if name == function.name else name, *arguments), 1.0),): factor}
+
+    def _quarter_turns(self, shift: float) -> int:
+        return round(shift / (math.pi / 2))
 
     def _shrink(self, terms: Terms) -> Terms:
         while True:
-            best = min(self._rewritings(terms), key=self._cost, default=terms)
+            best = min(self._moves(terms), key=self._cost, default=terms)
             if self._cost(best) >= self._cost(terms):
                 return terms
             terms = best
+
+    def _moves(self, terms: Terms) -> Iterable[Terms]:
+        return self._rewritings(terms)
 
     def _rewritings(self, terms: Terms) -> Iterator[Terms]:
         groups: dict[object, Terms] = defaultdict(dict)
@@ -207,36 +183,41 @@ class Simplifier:
                 groups[atom, exponent > 0][product] = coefficient
                 if _is_sum(atom):
                     others = {p: c for p, c in terms.items() if p != product}
-                    rest = _product(product, [(atom, -exponent)])
+                    rest = multiplied(product, [(atom, -exponent)])
                     for option in self._rescalings(self._read(atom), exponent):
-                        yield _sum(others, _scaled(option, coefficient, rest))
+                        yield added(others, scaled(option, coefficient, rest))
             if abs(coefficient) != 1 and product:
                 groups[abs(coefficient)][product] = coefficient
         for group in {tuple(group): group for group in groups.values() if len(group) > 1}.values():
             others = {p: c for p, c in terms.items() if p not in group}
-            scale, shared = max(group.values()), _shared_powers(group)
-            inner = self._write(_divided(group, scale, shared))
-            yield _sum(others, {_product(shared, [(inner, 1.0)]): scale})
+            scale, shared = max(group.values()), shared_powers(group)
+            inner = self._write(divided(group, scale, shared))
+            yield added(others, {multiplied(shared, [(inner, 1.0)]): scale})
 
     def _rescalings(self, inner: Terms, power: float) -> Iterator[Terms]:
         """Other forms of a sum to a power: multiplied out, or with some factor taken out."""
         if power == 1:
             yield inner
         if power == 2 and len(inner) <= 3:
-            yield _sum(*(_scaled(inner, c, product) for product, c in inner.items()))
+            yield added(*(scaled(inner, c, product) for product, c in inner.items()))
         if len(inner) > 6:
             return
         products = [
-            p for p in (_lowest_powers(inner), *inner) if all(a.index is not None for a, _ in p)
+            p for p in (lowest_powers(inner), *inner) if all(a.index is not None for a, _ in p)
         ]
         options = [(1.0, p) for p in dict.fromkeys(products) if p]
         options += [(c, ()) for c in dict.fromkeys([*inner.values(), -1.0]) if c != 1]
-        for scale, product in options:
-            if power.is_integer() or (scale > 0 and all(self._is_positive(a) for a, _ in product)):
-                atom = self._write(_divided(inner, scale, product))
-                yield {_product(_raised(product, power), [(atom, power)]): scale**power}
+        yield from self._taking_out(inner, power, options)
 
-    def _cost(self, terms: Terms) -> int:
+    def _taking_out(
+        self, inner: Terms, power: float, factors: Iterable[tuple[float, Product]]
+    ) -> Iterator[Terms]:
+        for scale, product in factors:
+            if power.is_integer() or (scale > 0 and all(self._is_positive(a) for a, _ in product)):
+                atom = self._write(divided(inner, scale, product))
+                yield {multiplied(raised(product, power), [(atom, power)]): scale**power}
+
+    def _cost(self, terms: Terms) -> float:
         plain = (
             (1.0, -1.0) if "sub" in self._names and max(terms.values(), default=0) > 0 else (1.0,)
         )

@@ -47,10 +47,14 @@ VALUES = np.array(list(NUMERALS))
 SURPRISES = np.array([numeral.surprise for numeral in NUMERALS.values()])
 
 
+def nearest(size: float) -> float:
+    """The value of the nearest numeral."""
+    return float(VALUES[np.abs(VALUES - size).argmin()])
+
+
 def tidy(value: float) -> float:
     """Undo the last-digit error that arithmetic leaves in a numeral or a short decimal."""
-    nearest = float(VALUES[np.abs(VALUES - abs(value)).argmin()])
-    if math.isclose(nearest, abs(value), rel_tol=1e-15):
-        return math.copysign(nearest, value)
+    if math.isclose(numeral := nearest(abs(value)), abs(value), rel_tol=1e-15):
+        return math.copysign(numeral, value)
     short = float(f"{value:.14g}")
     return short if math.isclose(short, value, rel_tol=1e-15) else value

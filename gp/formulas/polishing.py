@@ -22,6 +22,7 @@ from gp.formulas.fitter import MARGIN, Fitter
 from gp.formulas.poles import reach_of
 from gp.formulas.sample import Floats, Sample
 from gp.formulas.snapping import Offers, snap
+from gp.formulas.spelling import Speller, reading_cost
 from gp.formulas.units import Units
 from gp.language import Language
 from gp.numeric.primitives import Function
@@ -30,6 +31,8 @@ _DIGITS = np.arange(1, 16)
 _PER_DIGIT = 0.1
 _LAW = 0.01
 """A formula that leaves less than this share of the loss may have numerals for constants."""
+_MOST_RESPELLED = 50
+"""Nodes. A longer formula would be slow to respell, and no pleasure to read anyway."""
 _NEAR_POLE = 8.0
 """Nats for a pole that is outside the inputs' ranges, but within their margin."""
 
@@ -51,6 +54,7 @@ class Polisher:
         self._scales, self._shifts = units.scales_alone(), units.shifts_alone()
         self._original, self._names = sample, set(language.pset.mapping)
         self.sample = self._shifts.apply(sample)
+        self._positive = np.flatnonzero(self.sample.low > 0).tolist()
         self._fitter = Fitter(language, self.sample, np.float64, room)
         self.evidence = sample.evidence()
         self.criterion = Criterion.of(sample, self.evidence, _precision(sample.y))
@@ -70,7 +74,7 @@ class Polisher:
 
     def polish(self, found: Expression) -> Polished | None:
         """The finished formula, or None if it is inexact and may be undefined within the ranges."""
-        simplifier = Simplifier(self._names, np.flatnonzero(self.sample.low > 0).tolist())
+        simplifier = Simplifier(self._names, self._positive)
         formula = simplifier.simplify(
             self._scales.to_table(found).fold(number, variable, self._call)
         )
@@ -91,6 +95,19 @@ class Polisher:
             plainer = self._judged(simplifier.simplify(formula.fold(_nearly_whole, variable, call)))
             return plainer if plainer and plainer.exact else polished
         return polished
+
+    def respelled(self, law: Polished) -> Polished:
+        """An exact formula in its most readable form that is still exact."""
+        if law.formula.size > _MOST_RESPELLED or self._shifts.shifts.any():
+            return law
+        speller = Speller(self._names, self._positive)
+        formula = speller.simplify(law.formula)
+        if formula == law.formula or formula.size > self._fitter.room:
+            return law
+        plainer = self._judged(speller.simplify(self._snapped(formula)))
+        if plainer and plainer.exact and reading_cost(plainer.formula) < reading_cost(law.formula):
+            return plainer
+        return law
 
     def release(self) -> None:
         """Free the kernels' copy of the sample, which is made again if needed."""

@@ -23,6 +23,7 @@ from gp.formulas.fitter import Fitter
 from gp.formulas.polishing import Polished, Polisher
 from gp.formulas.proposals import Proposer
 from gp.formulas.sample import Sample
+from gp.formulas.spelling import reading_cost
 from gp.formulas.steps import room_for, weighted_functions
 from gp.formulas.sums import SumSteps
 from gp.formulas.units import Units
@@ -34,6 +35,7 @@ _WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan"
 _ROWS = 8192
 _USUAL_GENERATIONS = 350
 _SECONDS_AFTER_INTERRUPT = 0.2
+_RESPELLED = 3
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,24 @@ class Search:
             for_chunks(polish, len(finalists), 1, threads)
         finally:
             self.found += [finished[index] for index in sorted(finished)]
+        self._keep_plainest_law(clock)
         self.polisher.release()
+
+    def _keep_plainest_law(self, clock: Clock) -> None:
+        """Exact formulas are all one law, so only the one that reads best is kept."""
+        laws = sorted((one for one in self.found if one.exact), key=_reading_cost)
+        laws += [self.polisher.respelled(law) for law in laws[:_RESPELLED] if not clock.expired]
+        if laws:
+            plainest = min(
+                (law for law in laws if self._within_limits(law.formula)), key=_reading_cost
+            )
+            size = plainest.formula.size
+            smaller = [one for one in self.found[1:] if not one.exact and one.formula.size < size]
+            self.found = [self.found[0], plainest, *smaller]
 
     def _within_limits(self, formula: Expression) -> bool:
         return formula.size <= self.settings.max_size and formula.depth <= self.settings.max_depth
+
+
+def _reading_cost(polished: Polished) -> float:
+    return reading_cost(polished.formula)

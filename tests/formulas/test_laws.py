@@ -43,6 +43,7 @@ def test_simple_constants_are_shown_as_such(X):
 def test_a_law_is_spelled_as_usual(X):
     y = X[:, 0] / (4 * np.pi * X[:, 1] ** 2)
     assert fit(X, y).export_text() == "x0/(4*pi*x1**2)"
+    assert fit(X, np.sqrt(2 * X[:, 0] * X[:, 1])).export_text() == "sqrt(2*x0*x1)"
     model = fit(X / 5, np.sqrt(1 - (X[:, 0] / 5) ** 2), initial_formulas="cos(asin(x0))")
     assert model.export_text() == "sqrt(1 - x0**2)"
 

@@ -15,6 +15,7 @@ from gp.formulas.fitter import Fitter
 from gp.formulas.parsing import parse
 from gp.formulas.poles import reach_of
 from gp.formulas.sample import Loss, Sample
+from gp.formulas.spelling import Speller, reading_cost
 from gp.formulas.symmetries import reduced_view
 from gp.formulas.views import View
 from gp.language import Language
@@ -79,6 +80,28 @@ def test_simplifying_keeps_the_value_and_never_adds_nodes(formula):
 )
 def test_worked_simplifications(before, after):
     assert text(Simplifier(BUILT_IN, [0, 1]).simplify(read(before))) == after
+
+
+@given(formulas)
+def test_respelling_keeps_the_value_and_never_reads_worse(formula):
+    plainer, tame = Speller(BUILT_IN, [0, 1]).simplify(formula), tame_rows(formula)
+    assert reading_cost(plainer, 1e-8) <= reading_cost(formula, 1e-8)
+    np.testing.assert_allclose(values(plainer)[tame], values(formula)[tame], rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("1.4142135623730951*sqrt(a*b)", "sqrt(2*a*b)"),
+        ("0.123456789*(a - b)/log((a/b)**0.123456789)", "(a - b)/log(a/b)"),
+        ("0.370370367*c/(0.123456789 - 1.23456789/a)", "3*a*c/(a - 10)"),
+        ("cos(a + 0.5707963267948966)", "-sin(a - 1)"),
+        ("c/(b/a + 1)", "a*c/(a + b)"),
+        ("c/sqrt(1 - (a/b)**2)", "c/sqrt(1 - (a/b)**2)"),
+    ],
+)
+def test_worked_respellings(before, after):
+    assert text(Speller(BUILT_IN, [0, 1]).simplify(read(before))) == after
 
 
 @given(formulas)
