@@ -2,7 +2,8 @@
 
 Usage: python benchmarks/laws.py DATA [--seconds 10] [--noise 0.01] [--irrelevant 5] [--operon]
 
-DATA holds feynman.csv, with each law's name, formula and `variable:low:high` ranges.
+DATA is a CSV file with each law's name, formula and `variable:low:high` ranges, or a folder that
+holds one as feynman.csv.
 """
 
 import argparse
@@ -118,8 +119,9 @@ def main():
     learners = {"Graftwood": fit_graftwood} | ({"Operon": fit_operon} if options.operon else {})
     fit_graftwood(np.arange(1.0, 31)[:, None], np.arange(30.0) ** 2, 1, 0)  # Compile.
 
+    laws = pd.read_csv(options.data / "feynman.csv" if options.data.is_dir() else options.data)
     rows = []
-    for number, (name, *law) in enumerate(pd.read_csv(options.data / "feynman.csv").to_numpy()):
+    for number, (name, *law) in enumerate(laws.to_numpy()):
         for learner, fit in learners.items():
             seed = 1000 * options.seed + number
             found, seconds, model = attempt(fit, Law(*law, options.irrelevant), options, seed)
