@@ -57,6 +57,9 @@ class Simplifier:
                 return call("sqrt", call("sub", number(1), call("square", *inner)))
             if pair == ("sqrt", "exp"):
                 return call("exp", call("mul", number(0.5), *inner))
+            if function.name == "add" and _is_sum(last := arguments[1]):
+                first = respell(function, arguments[0], last.arguments[0])
+                return call(last.name, first, last.arguments[1])
             return call(function, *arguments)
 
         usual = expression.fold(number, variable, respell)

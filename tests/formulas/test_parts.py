@@ -82,6 +82,11 @@ def test_worked_simplifications(before, after):
     assert text(Simplifier(BUILT_IN, [0, 1]).simplify(read(before))) == after
 
 
+def test_a_sum_that_cannot_be_made_smaller_still_loses_its_brackets():
+    nested = read("a + (b + (min(c, sin(2*a)) - c))").fold(lambda n: number(-n), variable, call)
+    assert text(Simplifier(BUILT_IN).spelled_as_usual(nested)) == "a + b + min(c, sin(-2*a)) - c"
+
+
 @given(formulas)
 def test_respelling_keeps_the_value_and_never_reads_worse(formula):
     plainer, tame = Speller(BUILT_IN, [0, 1]).simplify(formula), tame_rows(formula)
