@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 SUITES = {"laws": ("sum", "Laws recovered"), "tables": ("mean", "Mean test R² on noisy tables")}
+TICKS = 0.3, 1, 3, 10
 COLOURS = {"Graftwood": "#1b7f4b", "Operon": "#b4531f", "Boosting": "#777777"}
 
 
@@ -29,9 +30,8 @@ def main():
                 axes.axhline(scores.iloc[0], linestyle=":", **style)
             else:
                 axes.plot(scores, marker="o", **style)
-        budgets = sorted(set(own["budget"]) - {0})
         axes.set(xscale="log", title=title, xlabel="Seconds allowed, on one core")
-        axes.set_xticks(budgets, [f"{budget:g}" for budget in budgets])
+        axes.set_xticks(TICKS, [f"{seconds:g}" for seconds in TICKS])
         axes.minorticks_off()
         axes.legend(frameon=False)
     figure.savefig(options.picture)
