@@ -64,13 +64,11 @@ class Callback:
         self, memory: NDArray[np.floating], rules: Mapping[tuple[int, int], tuple[Rule, int]]
     ) -> None:
         self._errors: list[BaseException] = []
-        self.address = 0
-        if rules:
-            answers = _answers(_applier(memory, rules), self._errors)
-            next(answers)
-            self._function = _SIGNATURE(answers.send)
-            # ctypes.cast would make a cycle, which keeps the memory until the next collection.
-            self.address = ctypes.c_void_p.from_address(ctypes.addressof(self._function)).value or 0
+        answers = _answers(_applier(memory, rules), self._errors)
+        next(answers)
+        self._function = _SIGNATURE(answers.send)
+        # ctypes.cast would make a cycle, which keeps the memory until the next collection.
+        self.address = ctypes.c_void_p.from_address(ctypes.addressof(self._function)).value or 0
 
     @contextmanager
     def raising(self) -> Iterator[None]:
