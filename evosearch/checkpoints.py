@@ -162,6 +162,8 @@ class Checkpoint:
         while not islands or f"{len(islands)}/fitness" in groups:
             number = len(islands)
             islands.append(Island(self._scored(groups, number), groups[f"{number}/memory"]))
+            if hasattr(self.toolbox, "check_memory"):
+                self.toolbox.check_memory(islands[-1].memory)
         champion = self._scored(groups, "best").members if "best/members" in groups else None
         tally = Tally(
             None if champion is None else champion[0],

@@ -60,6 +60,7 @@ def evolve(
       default the migrants replace the worst.
     - `pack(members)` and `unpack(arrays)`: a population as a dict of arrays, and back. Checkpoints
       need them unless the population is an array.
+    - `check_memory(memory)`: raises `ValueError` if a checkpoint's `turn.memory` is unsound.
     - `rescore(members)`: fitness alone. A checkpoint that was scored otherwise is refused.
     - `describe(value)`: the best fitness in words, for the progress bar.
 

@@ -56,6 +56,7 @@ class SumSteps(Steps):
         toolbox = super().toolbox()
         toolbox.register("pack", self._engine.pack)
         toolbox.register("unpack", self._unpack)
+        toolbox.register("check_memory", self._check_memory)
         toolbox.register("emigrants", grid.front)
         return toolbox
 
@@ -180,6 +181,10 @@ class SumSteps(Steps):
         ):
             raise ValueError("A tree is larger than max_size, or has lost its constants.")
         return trees
+
+    def _check_memory(self, memory: dict[str, np.ndarray]) -> None:
+        if tree := exact_tree(memory):
+            self._unpack(tree._asdict() | {"starts": np.array([0, len(tree.codes)], np.int64)})
 
     @property
     def _engine(self) -> CompiledEngine:

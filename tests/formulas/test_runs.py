@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from evosearch import checkpoint_file
 from evosearch.budget import Clock
 from gp import SymbolicRegressor
 from gp.formulas.sums import SumSteps
@@ -85,6 +86,16 @@ def test_a_resumed_run_equals_an_unbroken_one(n_islands, interrupt_at, X, noisy,
     assert outcome(resumed) == outcome(model(n_islands=n_islands).fit(X, noisy))
     with pytest.raises(ValueError, match="checkpoint"):
         resumed.fit(X[1:], noisy[1:])
+
+
+def test_a_checkpoint_whose_exact_formula_is_no_tree_is_refused(X, tmp_path):
+    resumed, y = model(checkpoint=tmp_path / "run"), X[:, 0] / X[:, 1]
+    assert resumed.fit(X, y).export_text() == resumed.fit(X, y).export_text() == "x0/x1"
+    header, arrays = checkpoint_file.read(tmp_path / "run")
+    arrays["0/memory/exact_codes"][:] = 9999
+    checkpoint_file.write(tmp_path / "run", header, arrays)
+    with pytest.raises(ValueError, match="damaged"):
+        resumed.fit(X, y)
 
 
 def test_max_time_ends_an_endless_search(X, noisy):
