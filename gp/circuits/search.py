@@ -1,6 +1,5 @@
 """`evolve_circuit`: from limits on a response to a filter."""
 
-import numbers
 import os
 
 from evosearch.budget import Budget
@@ -63,8 +62,7 @@ def evolve_circuit(
     check_counts(1, max_parts=max_parts, n_islands=n_islands)
     if max_parts > LARGEST_CIRCUIT:
         raise ValueError(f"max_parts can be {LARGEST_CIRCUIT} at most, not {max_parts:,}.")
-    if not (isinstance(shrink, numbers.Integral) and shrink >= 0):
-        raise ValueError(f"shrink must be 0 or more generations, not {shrink!r}.")
+    check_counts(0, shrink=shrink)
     size = _ISLAND_SIZE if population_size is None else island_size(population_size, n_islands)
     if generations is None and max_time is None:
         generations = _GENERATIONS

@@ -32,6 +32,8 @@ _PARITY = {"sin": -1, "tanh": -1, "asin": -1, "atan": -1, "cos": 1, "abs": 1}
 class Simplifier:
     """Simplifies with the primitives in `names`, where it can. `positive` inputs are above 0."""
 
+    _REWRITABLE: tuple[str, ...] = ("add", "sub")
+
     def __init__(self, names: Collection[str], positive: Collection[int] = ()) -> None:
         self._names = {"add", "mul", *names}
         self._positive = set(positive)
@@ -184,10 +186,10 @@ class Simplifier:
         for product, coefficient in terms.items():
             for atom, exponent in product:
                 groups[atom, exponent > 0][product] = coefficient
-                if _is_sum(atom):
+                if atom.name in self._REWRITABLE:
                     others = {p: c for p, c in terms.items() if p != product}
                     rest = multiplied(product, [(atom, -exponent)])
-                    for option in self._rescalings(self._read(atom), exponent):
+                    for option in self._other_forms(atom, exponent, coefficient, rest):
                         yield added(others, scaled(option, coefficient, rest))
             if abs(coefficient) != 1 and product:
                 groups[abs(coefficient)][product] = coefficient
@@ -197,8 +199,14 @@ class Simplifier:
             inner = self._write(divided(group, scale, shared))
             yield added(others, {multiplied(shared, [(inner, 1.0)]): scale})
 
-    def _rescalings(self, inner: Terms, power: float) -> Iterator[Terms]:
-        """Other forms of a sum to a power: multiplied out, or with some factor taken out."""
+    def _other_forms(
+        self, atom: Expression, power: float, coefficient: float, rest: Product
+    ) -> Iterator[Terms]:
+        """Forms of `atom**power`, which stands in a term with `coefficient` and `rest`.
+
+        A sum is multiplied out, or has some factor taken out.
+        """
+        inner = self._read(atom)
         if power == 1:
             yield inner
         if power == 2 and len(inner) <= 3:

@@ -8,7 +8,7 @@ from gp.formulas import numerals
 from gp.formulas.algebra import Simplifier
 from gp.formulas.export.text import number_text
 from gp.formulas.expression import Expression, call
-from gp.formulas.terms import Product, Terms, added, multiplied, raised, scaled
+from gp.formulas.terms import Product, Terms, multiplied, raised
 
 _LONG_NUMBER, _OTHER_NUMBER, _MINUS, _FRACTION_IN_A_FRACTION = 3.0, 0.1, 0.3, 1.2
 """In nodes."""
@@ -57,6 +57,8 @@ def _number_cost(value: float, slack: float = _FITTED) -> float:
 class Speller(Simplifier):
     """A slower simplifier, which aims at the least `reading_cost` and looks two moves ahead."""
 
+    _REWRITABLE = ("add", "sub", "log")
+
     @staticmethod
     def _measure(formula: Expression) -> float:
         return reading_cost(formula, _FITTED)
@@ -68,27 +70,18 @@ class Speller(Simplifier):
         first = sorted(self._rewritings(terms), key=self._cost)[:_BEAM]
         return first + [second for one in first for second in self._rewritings(one)]
 
-    def _rewritings(self, terms: Terms) -> Iterator[Terms]:
-        yield from super()._rewritings(terms)
-        for product, coefficient in terms.items():
-            others = {p: c for p, c in terms.items() if p != product}
-            for atom, exponent in product:
-                rest = multiplied(product, [(atom, -exponent)])
-                for option in self._other_forms(atom, exponent, coefficient, rest):
-                    yield added(others, scaled(option, coefficient, rest))
-
     def _other_forms(
         self, atom: Expression, power: float, coefficient: float, rest: Product
     ) -> Iterator[Terms]:
-        """Forms of `atom**power`, which stands in a term with `coefficient` and `rest`."""
-        if atom.name in ("add", "sub"):
+        if atom.name != "log":
+            yield from super()._other_forms(atom, power, coefficient, rest)
             inner = self._read(atom)
             # Any factor of the term can move into the sum, and any divisor can move out of it.
             factors = [(1.0, raised((factor,), -1 / power)) for factor in rest]
             factors += [(1.0, (f,)) for product in inner for f in product if f[1] < 0]
             factors += [(abs(c), ()) for c in (abs(coefficient) ** (-1 / power), *inner.values())]
             yield from self._taking_out(inner, power, factors)
-        elif atom.name == "log" and power.is_integer():
+        elif power.is_integer():
             scale, inside = self._as_term(self._read(atom.arguments[0]))
             if scale == 1 and all(self._is_positive(one) for one, _ in inside):
                 for root in dict.fromkeys(exponent for _, exponent in inside):
