@@ -21,12 +21,15 @@ from scipy.optimize import least_squares
 import gp
 
 TECHNIQUES = {
-    "side-searches": ("gp.formulas.sums.SumSteps._rounds_of_side_search", lambda *_: 0),
-    "symmetries": ("gp.formulas.proposals._WITH_SYMMETRIES", 0),
-    "target-powers": ("gp.formulas.proposals._WITH_A_POWER", 0),
-    "parts": ("gp.formulas.proposals._FOR_A_PART", 0),
-    "racing": ("gp.formulas.race.Race.standards", lambda *_: {}),
-    "inner-constants": ("gp.formulas.sums._FITTING_STEPS", 0),
+    "side-searches": (
+        "gp.formulas.search.main_search.SumSteps._rounds_of_side_search",
+        lambda *_: 0,
+    ),
+    "symmetries": ("gp.formulas.proposers.proposals._WITH_SYMMETRIES", 0),
+    "target-powers": ("gp.formulas.proposers.proposals._WITH_A_POWER", 0),
+    "parts": ("gp.formulas.proposers.proposals._FOR_A_PART", 0),
+    "racing": ("gp.formulas.search.racing.Race.standards", lambda *_: {}),
+    "inner-constants": ("gp.formulas.search.main_search._FITTING_STEPS", 0),
 }
 """What to replace, to switch each one off."""
 

@@ -48,7 +48,7 @@ def measure_estimator(name, rows, columns):
     import gabil
     import gp
     import graftwood
-    from evosearch.budget import Clock
+    from evosearch.control.budget import Clock
     from evosearch.drawing import render
 
     model = getattr(gabil if name.startswith("Gabil") else gp, name)(random_state=0)

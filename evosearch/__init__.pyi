@@ -1,4 +1,7 @@
-from .budget import Budget as Budget
+from .control.budget import Budget as Budget
+from .control.options import Options as Options
+from .control.result import Interrupted as Interrupted
+from .control.result import Result as Result
 from .genetic.algorithm import genetic_algorithm as genetic_algorithm
 from .local.annealing import anneal as anneal
 from .local.beam import beam_search as beam_search
@@ -10,9 +13,6 @@ from .local.continuous import powell as powell
 from .local.problem import Problem as Problem
 from .loop import evolve as evolve
 from .members import Scored as Scored
-from .options import Options as Options
-from .result import Interrupted as Interrupted
-from .result import Result as Result
 from .uncertain.and_or import and_or_search as and_or_search
 from .uncertain.beliefs import belief_search as belief_search
 from .uncertain.beliefs import reachable_beliefs as reachable_beliefs

@@ -11,16 +11,16 @@ import numpy as np
 from deap.base import Toolbox
 from deap.tools import Logbook
 
-from evosearch.budget import Budget
-from evosearch.checkpoints import Checkpoint, seed_for
-from evosearch.islands import Evolution, Report, Runner, on_threads
+from evosearch.control.budget import Budget
+from evosearch.control.monitor import Callback, Monitor, RunClock, Tally
+from evosearch.control.options import check_counts
+from evosearch.control.result import Result
 from evosearch.members import Scored
-from evosearch.monitor import Callback, Monitor, RunClock, Tally
-from evosearch.options import check_counts
-from evosearch.result import Result
+from evosearch.parallel.islands import Evolution, Report, Runner, on_threads
+from evosearch.parallel.threads import count_threads
+from evosearch.persistence.checkpoints import Checkpoint, seed_for
 from evosearch.seeds import RandomState
 from evosearch.state import Island, SearchState, Turn
-from evosearch.threads import count_threads
 
 __all__ = ["Island", "SearchState", "Turn", "evolve"]
 
@@ -127,7 +127,7 @@ def _runner(
     if scheduler is None:
         return on_threads(evolution, clock, count_threads(n_jobs))
     try:
-        from evosearch.cluster import on_cluster
+        from evosearch.parallel.cluster import on_cluster
     except ModuleNotFoundError as error:
         raise ValueError(
             f"A scheduler needs Dask: install Graftwood with its [dask] extra ({error})."

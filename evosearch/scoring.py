@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 
 _NUMBERS = (float, int, np.integer, np.floating)
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
+from evosearch.control.monitor import Tally
 from evosearch.members import Scored
-from evosearch.monitor import Tally
 
 
 @dataclass

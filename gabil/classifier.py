@@ -12,11 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
+from evosearch.control.result import Interrupted
 from evosearch.learning.columns import Category, column_names, read_frame
 from evosearch.learning.model import Functions, ReadableModel
 from evosearch.learning.rows import check_weights
-from evosearch.result import Interrupted
 from evosearch.seeds import RandomState
 from gabil.data.training import Batch, find_classes, prepare, read_cells, read_target
 from gabil.learning import Settings, Start, learn

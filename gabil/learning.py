@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
-from evosearch.budget import Budget, Clock
-from evosearch.islands import island_size
+from evosearch.control.budget import Budget, Clock
+from evosearch.control.options import check_counts
+from evosearch.control.result import Interrupted, Result
 from evosearch.loop import evolve
 from evosearch.members import Scored
-from evosearch.options import check_counts
-from evosearch.result import Interrupted, Result
-from evosearch.threads import count_threads
+from evosearch.parallel.islands import island_size
+from evosearch.parallel.threads import count_threads
 from gabil.data.encoding import Encoding, encode
 from gabil.data.training import Training
 from gabil.kernels.hypotheses import Hypotheses

@@ -2,9 +2,9 @@ from .boolean.evolution import evolve_boolean as evolve_boolean
 from .boolean.result import BooleanResult as BooleanResult
 from .boolean.tables import even_parity as even_parity
 from .evolution import evolve as evolve
-from .formulas.classifier import SymbolicClassifier as SymbolicClassifier
-from .formulas.regressor import SymbolicRegressor as SymbolicRegressor
-from .formulas.transformer import SymbolicTransformer as SymbolicTransformer
+from .formulas.estimators.classifier import SymbolicClassifier as SymbolicClassifier
+from .formulas.estimators.regressor import SymbolicRegressor as SymbolicRegressor
+from .formulas.estimators.transformer import SymbolicTransformer as SymbolicTransformer
 from .numeric.primitives import primitive_set as primitive_set
 from .operators import Variation as Variation
 from .population import Population as Population

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from evosearch.jit import kernel
+from evosearch.parallel.threads import for_chunks
 from evosearch.seeds import draw_seed
 from evosearch.streams import below, reseed
-from evosearch.threads import for_chunks
 from gp.language import Language
 from gp.operators import Bench, Tree, Variation, new_bench, new_tree, random_tree, vary_tree
 from gp.population import Forest, Population, join_forests

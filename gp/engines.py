@@ -9,8 +9,8 @@ from deap.base import Toolbox
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from numpy.typing import NDArray
 
+from evosearch.control.options import look_up
 from evosearch.members import join, take
-from evosearch.options import look_up
 from gp.breeding import Method, breed, random_population
 from gp.deap_engine import BUILT_IN, Operators, breed_trees, random_trees
 from gp.language import Language

@@ -8,13 +8,13 @@ import numpy as np
 from deap.gp import Primitive, PrimitiveSetTyped
 
 from evosearch import loop
-from evosearch.budget import Budget
-from evosearch.islands import island_size
-from evosearch.monitor import Callback
-from evosearch.options import check_counts
-from evosearch.result import Result
+from evosearch.control.budget import Budget
+from evosearch.control.monitor import Callback
+from evosearch.control.options import check_counts
+from evosearch.control.result import Result
+from evosearch.parallel.islands import island_size
+from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState, seeded_global_random
-from evosearch.threads import count_threads
 from gp.breeding import Method
 from gp.deap_engine import Operator, Operators
 from gp.engines import (

@@ -13,9 +13,9 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from evosearch import selection
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from evosearch.members import Scored
-from evosearch.pickling import pickled
+from evosearch.parallel.pickling import pickled
 from evosearch.scoring import as_scores, score_each
 from evosearch.seeds import seeded_global_random
 from evosearch.state import Turn

@@ -12,9 +12,9 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
+from evosearch.control.progress import progress_bar
 from evosearch.learning.model import ReadableModel
-from evosearch.progress import progress_bar
 from graftwood.baselines import BASELINES, encode, folds_for, tree_size
 from graftwood.tasks import as_target, check_predictor, choose_model, scores, show_score, size_unit
 

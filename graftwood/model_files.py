@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from evosearch.files import atomic_write
+from evosearch.persistence.files import atomic_write
 from graftwood.tables.schema import Column, Schema
 
 if TYPE_CHECKING:  # A bad file is refused before scikit-learn has taken a second to load.

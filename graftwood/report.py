@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 
 from evosearch.drawing import render
-from evosearch.files import atomic_write
+from evosearch.persistence.files import atomic_write
 from graftwood.comparison import MAX_ROWS, as_text_rows, compare_fitted
 from graftwood.plots import plot_front, plot_predictions, plot_progress
 from graftwood.tables.training import Table

@@ -10,14 +10,14 @@ from deap.base import Toolbox
 from numpy.typing import NDArray
 
 from evosearch import selection as selections
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
+from evosearch.control.options import Options, budget_from, check_counts, look_up
+from evosearch.control.result import Result
 from evosearch.genetic import operators
 from evosearch.genetic.operators import Mask, Members
-from evosearch.islands import island_size
 from evosearch.loop import evolve
 from evosearch.members import Scored
-from evosearch.options import Options, budget_from, check_counts, look_up
-from evosearch.result import Result
+from evosearch.parallel.islands import island_size
 from evosearch.scoring import as_scores, score_each
 from evosearch.state import Turn
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
 
+from evosearch.control.options import Options, look_up
+from evosearch.control.result import Result
 from evosearch.local.problem import Problem
 from evosearch.local.search import Point, Search
 from evosearch.local.temperatures import SCHEDULES, choose_range
 from evosearch.local.walk import Walk
-from evosearch.options import Options, look_up
-from evosearch.result import Result
 
 ROUNDS = 200
 

@@ -9,10 +9,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.control.options import Options, check_counts
+from evosearch.control.result import Result
 from evosearch.local.problem import Problem
 from evosearch.local.search import Point, Search
-from evosearch.options import Options, check_counts
-from evosearch.result import Result
 
 
 def beam_search(

@@ -10,11 +10,11 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.control.options import Options, check_counts, look_up
+from evosearch.control.result import Result
 from evosearch.local.metropolis import ONLY_BETTER, first_accepted
 from evosearch.local.problem import Problem
 from evosearch.local.search import Point, Search
-from evosearch.options import Options, check_counts, look_up
-from evosearch.result import Result
 
 STEPS = 100_000
 FIRST_CHOICE_TRIES = 1000

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
 
+from evosearch.control.options import Options, budget_from, check_counts
+from evosearch.control.result import Result
+from evosearch.control.rounds import Rounds
 from evosearch.local.objective import Ended, Function, Objective, Vector, read_space
-from evosearch.options import Options, budget_from, check_counts
-from evosearch.result import Result
-from evosearch.rounds import Rounds
 from evosearch.seeds import as_seed
 
 MAX_STEPS = 10_000

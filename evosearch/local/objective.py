@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evosearch.rounds import Rounds
+from evosearch.control.rounds import Rounds
 
 Vector = NDArray[np.float64]
 Function = Callable[[Vector], Any]

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.control.options import Options, budget_from
+from evosearch.control.rounds import Rounds
 from evosearch.local.compiling import explaining_failures, is_compiled, specialise, view_of
 from evosearch.local.dice import CompiledDice, PlainDice
 from evosearch.local.neighbours import sample_moves, scan_all, scan_sample, values_after
 from evosearch.local.problem import Problem, defines
 from evosearch.local.wrappers import Checked, Listed, refuse_common_mistakes
-from evosearch.options import Options, budget_from
-from evosearch.rounds import Rounds
 from evosearch.seeds import as_seed
 
 SCANNED_AT_ONCE = 16

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.control.options import check_counts
 from evosearch.local.compiling import compiled
 from evosearch.local.problem import Problem
-from evosearch.options import check_counts
 from evosearch.problems.states import choices, rearrangement
 
 Groups = NDArray[np.int64]

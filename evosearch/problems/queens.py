@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.control.options import check_counts
 from evosearch.local.compiling import compiled
 from evosearch.local.problem import Problem
-from evosearch.options import check_counts
 from evosearch.problems.states import choices
 
 

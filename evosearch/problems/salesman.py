@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evosearch.control.options import look_up
 from evosearch.jit import kernel
 from evosearch.local.compiling import compiled
 from evosearch.local.problem import Problem
-from evosearch.options import look_up
 from evosearch.problems.candidates import WIDTH, candidate_table
 from evosearch.problems.distances import (
     GLOBE,

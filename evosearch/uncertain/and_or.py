@@ -5,9 +5,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from typing import Unpack
 
-from evosearch.options import Options, budget_from
-from evosearch.result import Result
-from evosearch.rounds import Rounds
+from evosearch.control.options import Options, budget_from
+from evosearch.control.result import Result
+from evosearch.control.rounds import Rounds
 from evosearch.uncertain.plan import Branches, Plan, Step
 from evosearch.uncertain.world import State, World
 

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Unpack
 
-from evosearch.options import Options
-from evosearch.result import Result
+from evosearch.control.options import Options
+from evosearch.control.result import Result
 from evosearch.uncertain.and_or import EVALUATIONS, find_plan
 from evosearch.uncertain.plan import Branches, Step
 from evosearch.uncertain.world import Action, State, World

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, Unpack
 
-from evosearch.options import Options, budget_from, check_counts
-from evosearch.result import Result
-from evosearch.rounds import Rounds
+from evosearch.control.options import Options, budget_from, check_counts
+from evosearch.control.result import Result
+from evosearch.control.rounds import Rounds
 from evosearch.uncertain.world import Action, State, World
 
 STEPS = 1_000_000

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from deap.base import Toolbox
 
-from evosearch.budget import Budget, Clock
+from evosearch.control.budget import Budget, Clock
 from evosearch.members import Scored
 from gabil.data.encoding import Encoding, Resolution
 from gabil.data.training import Training

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.budget import Budget, Clock
+from evosearch.control.budget import Budget, Clock
 from evosearch.members import Scored
+from evosearch.parallel.threads import for_chunks
 from evosearch.seeds import draw_seed
 from evosearch.selection import tournament
 from evosearch.state import Turn
-from evosearch.threads import for_chunks
 from gabil.data.encoding import Encoding, Resolution
 from gabil.data.training import Training
 from gabil.kernels.breeding import Rates, breed

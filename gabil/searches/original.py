@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.budget import Budget, Clock
+from evosearch.control.budget import Budget, Clock
 from evosearch.members import Scored
+from evosearch.parallel.threads import for_chunks
 from evosearch.selection import proportional
 from evosearch.state import Turn
-from evosearch.threads import for_chunks
 from gabil.data.encoding import Encoding, Resolution
 from gabil.data.training import Training
 from gabil.kernels.breeding import Rates, breed

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.bits import popcount
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from evosearch.jit import kernel
 from evosearch.streams import Stream
 from gp.boolean.arena import Arena, build, flatten, inlined, new_arena, size_of

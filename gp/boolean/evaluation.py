@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.threads import for_chunks
+from evosearch.parallel.threads import for_chunks
 from gp.boolean.gates import ARGUMENT_TABLES, gate_tables
 from gp.boolean.words import BLOCK, Cases, Codes, Words, run_trees, run_trees_by_word
 from gp.population import Population

@@ -11,13 +11,13 @@ from deap.gp import PrimitiveSet
 from numpy.typing import ArrayLike
 
 from evosearch import loop
-from evosearch.budget import Budget, Clock
-from evosearch.islands import island_size
-from evosearch.monitor import settled
-from evosearch.options import check_counts, look_up
-from evosearch.result import Interrupted, Result
+from evosearch.control.budget import Budget, Clock
+from evosearch.control.monitor import settled
+from evosearch.control.options import check_counts, look_up
+from evosearch.control.result import Interrupted, Result
+from evosearch.parallel.islands import island_size
+from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState
-from evosearch.threads import count_threads
 from gp.boolean import koza, memetic
 from gp.boolean.gates import KOZA_GATES, check_adfs, check_gates, primitive_sets
 from gp.boolean.result import BooleanResult, boolean_result

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from gp.boolean.gates import ARGUMENT_TABLES
 from gp.boolean.tables import TruthTable
 from gp.boolean.templates import Basis

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from evosearch.seeds import draw_seed
 from gp.boolean.annealing import Schedule, anneal
 from gp.boolean.evaluation import tree_outputs

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.members import Scored
+from evosearch.parallel.threads import for_chunks
 from evosearch.selection import tournament
 from evosearch.state import Turn
-from evosearch.threads import for_chunks
 from gp.boolean import adfs
 from gp.boolean.evaluation import function_tables
 from gp.boolean.expansion import expand

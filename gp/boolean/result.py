@@ -10,8 +10,8 @@ from deap.gp import Primitive, PrimitiveSet, PrimitiveTree, compileADF
 from deap.tools import Logbook
 from numpy.typing import ArrayLike, NDArray
 
+from evosearch.control.result import Result
 from evosearch.drawing import render
-from evosearch.result import Result
 from gp.boolean import export
 from gp.boolean.gates import primitive_sets
 from gp.boolean.scores import errors_and_size

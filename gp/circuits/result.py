@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from deap.gp import PrimitiveTree
 from deap.tools import Logbook
 
-from evosearch.result import Result
+from evosearch.control.result import Result
 from gp.circuits import spice
 from gp.circuits.building import grow_circuit
 from gp.circuits.circuit import Circuit

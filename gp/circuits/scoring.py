@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from evosearch.members import Scored
 from gp.breeding import empty_forest, in_chunks
 from gp.circuits.building import grow_circuit

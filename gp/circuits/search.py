@@ -2,14 +2,14 @@
 
 import os
 
-from evosearch.budget import Budget
-from evosearch.islands import island_size
+from evosearch.control.budget import Budget
+from evosearch.control.monitor import settled
+from evosearch.control.options import check_counts
+from evosearch.control.result import Interrupted
 from evosearch.loop import evolve
-from evosearch.monitor import settled
-from evosearch.options import check_counts
-from evosearch.result import Interrupted
+from evosearch.parallel.islands import island_size
+from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState
-from evosearch.threads import count_threads
 from gp.circuits.result import CircuitResult, circuit_result
 from gp.circuits.scoring import Scorer
 from gp.circuits.steps import circuit_toolbox

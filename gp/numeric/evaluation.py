@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evosearch.jit import kernel
-from evosearch.threads import count_threads, for_chunks
+from evosearch.parallel.threads import count_threads, for_chunks
 from gp.numeric.loops import STEP, over_rows
 from gp.numeric.machines import Callback, new_memory, primitive_meanings, terminal_value
 from gp.numeric.tape import (

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evosearch.files import atomic_write
+from evosearch.persistence.files import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

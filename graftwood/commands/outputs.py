@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
-from evosearch.files import atomic_write
+from evosearch.persistence.files import atomic_write
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[Path]) -> None:

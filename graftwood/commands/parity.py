@@ -102,7 +102,7 @@ def parity(
 
 def _show(result: "BooleanResult", form: Format, picture: Path | None, quiet: bool) -> None:
     from evosearch.drawing import render
-    from evosearch.files import atomic_write
+    from evosearch.persistence.files import atomic_write
 
     print_lines(str(result.sympy() if form == Format.sympy else result))
     cases = count(2 ** len(result.names), "case")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from gp.boolean.annealing import Schedule, anneal
 from gp.boolean.evaluation import count_errors
 from gp.boolean.expansion import expand

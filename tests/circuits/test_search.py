@@ -7,7 +7,7 @@ import pytest
 from deap.gp import PrimitiveTree
 
 from evosearch import Interrupted
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from gp import Population
 from gp.circuits import FilterTask, evolve_circuit, grow_circuit, primitive_set
 from gp.circuits.language import language

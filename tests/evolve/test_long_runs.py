@@ -117,7 +117,9 @@ def test_processes_seed_a_function_that_was_imported_from_random(cubic):
 
 def test_a_run_that_max_time_cut_short_resumes(cubic, tmp_path, monkeypatch):
     calls = []
-    monkeypatch.setattr("evosearch.budget.time", SimpleNamespace(perf_counter=lambda: len(calls)))
+    monkeypatch.setattr(
+        "evosearch.control.budget.time", SimpleNamespace(perf_counter=lambda: len(calls))
+    )
     search = partial(
         gp.evolve,
         cubic[0],

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from evosearch import Budget, budget
+from evosearch import Budget
+from evosearch.control import budget
 
 
 @pytest.mark.parametrize("name", ["generations", "evaluations", "max_time", "stall"])

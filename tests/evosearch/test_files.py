@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from evosearch.files import atomic_write
+from evosearch.persistence.files import atomic_write
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evosearch import threads
-from evosearch.threads import count_threads, for_chunks
+from evosearch.parallel import threads
+from evosearch.parallel.threads import count_threads, for_chunks
 
 
 def test_n_jobs_is_read_as_in_scikit_learn_but_capped_at_the_cores(monkeypatch):

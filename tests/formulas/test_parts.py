@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
 from gp import SymbolicRegressor, primitive_set
-from gp.formulas.algebra import Simplifier
+from gp.formulas.data.features import Feature
+from gp.formulas.data.sample import Loss, Sample
 from gp.formulas.export.text import formula_text
-from gp.formulas.expression import call, from_tree, number, to_population, tree_at, variable
-from gp.formulas.features import Feature
-from gp.formulas.fitter import Fitter
-from gp.formulas.parsing import parse
-from gp.formulas.poles import reach_of
-from gp.formulas.sample import Loss, Sample
-from gp.formulas.spelling import Speller, reading_cost
-from gp.formulas.symmetries import reduced_view
-from gp.formulas.views import View
+from gp.formulas.expression.parsing import parse
+from gp.formulas.expression.poles import reach_of
+from gp.formulas.expression.simplifying import Simplifier
+from gp.formulas.expression.spelling import Speller, reading_cost
+from gp.formulas.expression.tree import call, from_tree, number, to_population, tree_at, variable
+from gp.formulas.proposers.symmetries import reduced_view
+from gp.formulas.proposers.views import View
+from gp.formulas.search.fitter import Fitter
 from gp.language import Language
 from gp.numeric.primitives import BUILT_IN
 

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from evosearch import checkpoint_file
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
+from evosearch.persistence import checkpoint_file
 from gp import SymbolicRegressor
-from gp.formulas.sums import SumSteps
-from gp.formulas.training import Training
+from gp.formulas.data.training import Training
+from gp.formulas.search.main_search import SumSteps
 
 
 def model(**parameters):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from evosearch.budget import Clock
+from evosearch.control.budget import Clock
 from gabil import GabilClassifier
 from gabil.kernels.hypotheses import Hypotheses
 from gabil.searches.memetic import MemeticSearch

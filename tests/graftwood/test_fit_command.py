@@ -15,7 +15,7 @@ import pytest
 from numba.extending import intrinsic
 
 import graftwood
-from evosearch.monitor import Monitor
+from evosearch.control.monitor import Monitor
 from gabil import GabilClassifier
 from gp import SymbolicClassifier, SymbolicRegressor
 from graftwood import tasks

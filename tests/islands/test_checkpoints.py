@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evosearch import Budget, Interrupted, checkpoint_file, checkpoints, evolve
-from evosearch.fingerprints import digest
+from evosearch import Budget, Interrupted, evolve
+from evosearch.persistence import checkpoint_file, checkpoints
+from evosearch.persistence.fingerprints import digest
 
 OPTIONS = {"random_state": 0, "n_islands": 3, "migration_interval": 4, "fingerprint": [1, "a"]}
 

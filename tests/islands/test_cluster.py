@@ -23,8 +23,8 @@ def client(local_cluster):
 def islands(request, monkeypatch):
     """Large islands stay on the workers between migrations."""
     if request.param == "large":
-        monkeypatch.setattr("evosearch.cluster.LARGE_BYTES", 200)
-        monkeypatch.setattr("evosearch.cluster.STAY_LEGS", 4)
+        monkeypatch.setattr("evosearch.parallel.cluster.LARGE_BYTES", 200)
+        monkeypatch.setattr("evosearch.parallel.cluster.STAY_LEGS", 4)
     return request.param
 
 
@@ -194,7 +194,7 @@ def test_islands_come_back_now_and_then_and_the_last_copies_outlive_the_cluster(
 
 @only_large
 def test_an_unreachable_scheduler_leaves_the_checkpoint(sphere, tmp_path, monkeypatch):
-    monkeypatch.setattr("evosearch.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("evosearch.parallel.cluster.CONNECT_SECONDS", 0.2)
     path = tmp_path / "run"
     evolve(sphere(), Budget(3), checkpoint=path)
     saved = path.read_bytes()
@@ -217,14 +217,14 @@ def test_a_bad_address_is_refused(sphere, address):
 
 @only_large
 def test_a_cluster_with_no_workers_is_named(sphere, local_cluster, monkeypatch):
-    monkeypatch.setattr("evosearch.cluster.WORKER_SECONDS", 0.1)
+    monkeypatch.setattr("evosearch.parallel.cluster.WORKER_SECONDS", 0.1)
     with local_cluster(0) as cluster, pytest.raises(ConnectionError, match="no workers"):
         evolve(sphere(), Budget(2), scheduler=cluster.scheduler_address)
 
 
 @only_large
 def test_a_lost_scheduler_is_named(sphere, client, monkeypatch):
-    monkeypatch.setattr("evosearch.cluster.CONNECT_SECONDS", 1.0)
+    monkeypatch.setattr("evosearch.parallel.cluster.CONNECT_SECONDS", 1.0)
     callbacks = [lambda result: client.cluster.close()]
     with pytest.raises(ConnectionError, match="Lost the Dask scheduler"):
         evolve(sphere(), Budget(9), scheduler=with_workers(client, 2), callbacks=callbacks)

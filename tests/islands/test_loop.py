@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evosearch import Budget, Interrupted, Scored, evolve
-from evosearch.islands import island_size
-from evosearch.monitor import Monitor
+from evosearch.control.monitor import Monitor
+from evosearch.parallel.islands import island_size
 
 
 def still_life(size=4):

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from evosearch import Budget, Interrupted
-from evosearch.monitor import Monitor
+from evosearch.control.monitor import Monitor
 
 
 def watch(values, budget, **options):

@@ -18,8 +18,9 @@ from deap.gp import PrimitiveSet, compile
 from distributed import Client, WorkerPlugin
 
 import gp
-from evosearch import checkpoint_file, genetic_algorithm
-from evosearch.checkpoints import Checkpoint
+from evosearch import genetic_algorithm
+from evosearch.persistence import checkpoint_file
+from evosearch.persistence.checkpoints import Checkpoint
 from gabil import GabilClassifier
 from gp.circuits import evolve_circuit
 from graftwood.cli import main
@@ -147,7 +148,7 @@ def test_workers_give_the_same_model(name, cluster):
 
 
 def test_a_worker_killed_part_way_changes_nothing(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr("evosearch.cluster.LARGE_BYTES", 200)
+    monkeypatch.setattr("evosearch.parallel.cluster.LARGE_BYTES", 200)
 
     class Assassin(WorkerPlugin):
         started = 0

@@ -143,7 +143,9 @@ def test_a_checkpoint_resumes_only_the_same_search(tmp_path):
 
 def test_max_time_ends_a_generation_of_slow_scores(monkeypatch):
     calls = []
-    monkeypatch.setattr("evosearch.budget.time", SimpleNamespace(perf_counter=lambda: len(calls)))
+    monkeypatch.setattr(
+        "evosearch.control.budget.time", SimpleNamespace(perf_counter=lambda: len(calls))
+    )
     result = genetic_algorithm(lambda bits: calls.append(bits) or bits.sum(), length=9, max_time=5)
     assert (len(calls), result.evaluations, result.stopped_by) == (5, 5, "max_time")
     assert result.value == max(map(sum, calls))

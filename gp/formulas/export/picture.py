@@ -6,9 +6,9 @@ from itertools import count
 import graphviz
 
 from evosearch.drawing import LEAF, PLAIN, label, new_graph
+from gp.formulas.data.features import Feature
 from gp.formulas.export.text import feature_text, number_text
-from gp.formulas.expression import Expression
-from gp.formulas.features import Feature
+from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import Function
 
 _SIGNS = {"add": "+", "sub": "−", "mul": "×", "div": "÷", "neg": "−", "pow": "power"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from gp.formulas.data.features import Feature
 from gp.formulas.export.text import infix
-from gp.formulas.expression import Expression
-from gp.formulas.features import Feature
+from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import BUILT_IN, Function
 
 _NUMBERS = {

@@ -9,9 +9,9 @@ import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.utilities.lambdify import implemented_function
 
+from gp.formulas.data.features import Feature
 from gp.formulas.export.text import known_numeral
-from gp.formulas.expression import Expression
-from gp.formulas.features import Feature
+from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import BUILT_IN, Function
 
 _OPERATORS: dict[str, Any] = {

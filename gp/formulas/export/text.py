@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gp.formulas.expression import Expression
-from gp.formulas.features import Feature
-from gp.formulas.numerals import NUMERALS, Numeral
+from gp.formulas.data.features import Feature
+from gp.formulas.expression.numerals import NUMERALS, Numeral
+from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import BUILT_IN, Function
 
 SUM, PRODUCT, SIGN, POWER, ATOM = range(5)

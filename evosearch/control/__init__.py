@@ -1,0 +1,1 @@
+"""Budgets, progress and results, which every search shares."""

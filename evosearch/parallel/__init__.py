@@ -1,0 +1,1 @@
+"""Islands, and the threads and Dask workers that run them."""

@@ -1,0 +1,104 @@
+"""What runs on a Dask cluster's workers and scheduler, and the parcels that go to and fro."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
+
+import cloudpickle
+import distributed
+from deap.base import Toolbox
+from distributed.metrics import time as dask_time
+
+from evosearch.control.budget import Clock
+from evosearch.jit import compile_seconds
+from evosearch.members import Scored
+from evosearch.parallel.islands import Evolution, Leg, Report
+from evosearch.state import Island
+
+Parcels = tuple[bytes, bytes]
+"""An island, and the `News` of its last leg."""
+
+
+class News(NamedTuple):
+    """All that the search needs to hear of a leg. `emigrants` is `None` if there is no island."""
+
+    reports: list[Report]
+    emigrants: Scored | None
+    compiling: float
+
+
+class Resident(distributed.WorkerPlugin):
+    """A search's toolbox and data. Dask gives a plugin to each worker once, latecomers too."""
+
+    def __init__(self, evolution: bytes) -> None:
+        self.evolution: Any = evolution
+
+    def setup(self, worker: distributed.Worker) -> None:
+        self.lock = threading.Lock()
+        self.clock = Clock()
+        self.deadline: float | None = None
+
+    def teardown(self, worker: distributed.Worker) -> None:
+        self.clock.max_time = 0  # Ends the legs that are still running.
+
+    def prepare(self, deadline: float, now: float) -> tuple[Evolution, Clock]:
+        """Unpickle on first use, where an error reaches the user and doesn't stall the worker."""
+        with self.lock:
+            # Legs that were sent together share a clock, which allows for compiling in any of them.
+            if deadline != self.deadline:
+                self.deadline, self.clock = deadline, Clock(deadline - now)
+            if isinstance(self.evolution, bytes):
+                self.evolution = cloudpickle.loads(self.evolution)
+            return self.evolution, self.clock
+
+
+class Janitor(distributed.SchedulerPlugin):
+    """Takes a search's data off the cluster when its client goes, even if that was killed."""
+
+    def __init__(self, name: str, client: str) -> None:
+        self.name, self.client = name, client
+
+    def remove_client(self, scheduler: distributed.Scheduler, client: str) -> None:
+        if client == self.client:
+            scheduler.remove_plugin(self.name)
+            if self.name in scheduler.worker_plugins:
+                removal = scheduler.unregister_worker_plugin(None, self.name)
+                self.task = asyncio.create_task(removal)
+
+
+def run_leg(island: bytes | Parcels, leg: bytes, name: str, deadline: float) -> Parcels:
+    """Run a leg on an island that was sent with it, or that an earlier task left on the cluster."""
+    worker, compiled = distributed.get_worker(), compile_seconds()
+    resident = cast(Resident, worker.plugins[name])
+    evolution, clock = resident.prepare(deadline, dask_time() + worker.scheduler_delay)
+    toolbox = evolution.toolbox
+    start = unwrap(island if isinstance(island, bytes) else island[0], toolbox)
+    end, reports = evolution.run(unwrap(leg, toolbox)._replace(island=start), clock)
+    emigrants = evolution.emigrants(end) if end else None
+    news = News(reports, emigrants, compile_seconds() - compiled)
+    return wrap(end, toolbox), wrap(news, toolbox)
+
+
+def wrap(message: Any, toolbox: Toolbox) -> bytes:
+    """Pickle a message with its populations packed, so that no primitive set travels with it."""
+    return bytes(cloudpickle.dumps(_convert(message, getattr(toolbox, "pack", None))))
+
+
+def unwrap(parcel: bytes, toolbox: Toolbox) -> Any:
+    return _convert(cloudpickle.loads(parcel), getattr(toolbox, "unpack", None))
+
+
+def _convert(message: Any, step: Callable[[Any], Any] | None) -> Any:
+    """Apply `step` to the members of each population in a message."""
+    if step is None:
+        return message
+    if isinstance(message, Scored):
+        return Scored(step(message.members), message.fitness)
+    if isinstance(message, Island):
+        return Island(_convert(message.population, step), message.memory)
+    if isinstance(message, Leg | News | Report):
+        return type(message)(*(_convert(field, step) for field in message))
+    if isinstance(message, list):
+        return [_convert(item, step) for item in message]
+    return message

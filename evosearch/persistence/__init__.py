@@ -1,0 +1,1 @@
+"""Saving a search and resuming it, and writing files safely."""

@@ -1,0 +1,197 @@
+"""What every fitted formula estimator can do: compute, print, draw and store its formulas."""
+
+import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import graphviz
+import msgspec
+import numpy as np
+from deap.gp import PrimitiveSet, PrimitiveTree
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from evosearch.learning.columns import Category, column_names, read_frame
+from evosearch.learning.model import Functions, ReadableModel
+from gp.formulas.data.features import Feature, reader
+from gp.formulas.data.sample import Floats
+from gp.formulas.estimators.storage import Stored, StoredEntry, from_tokens, to_tokens
+from gp.formulas.estimators.undefined import causes
+from gp.formulas.export import picture, python
+from gp.formulas.export.text import formula_text, quoted
+from gp.formulas.expression.tree import Expression, to_population
+from gp.formulas.finishing.front import Entry
+from gp.language import Language
+from gp.numeric.primitives import BUILT_IN, as_function, primitive_set
+
+if TYPE_CHECKING:
+    import sympy
+
+_BLOCK = 2**16
+
+
+class FormulaModel(ReadableModel):
+    """The fitted side of the formula estimators.
+
+    With several outputs, `program_` and `sympy()` give a list, and the other exports show them all.
+    """
+
+    features_: list[Feature]
+    outputs_: list[str]
+    pareto_front_: list[Entry]
+    chosen_: int
+
+    def use(self, entry: Entry) -> Self:
+        """Make an entry of `pareto_front_` the model."""
+        check_is_fitted(self)
+        if entry not in self.pareto_front_:
+            raise ValueError("Pass one of the entries of this model's pareto_front_.")
+        self.chosen_ = self.pareto_front_.index(entry)
+        return self
+
+    @property
+    def size_(self) -> int:
+        """Nodes in the formulas as shown, constants and scaling included."""
+        return sum(formula.size for formula in self._formulas)
+
+    @property
+    def pset_(self) -> PrimitiveSet:
+        """The set for `program_`. Argument `i` is `features_[i]`: column `i`, if numeric."""
+        used = [node.function for f in self._formulas for node in f.walk() if node.function]
+        return primitive_set([*BUILT_IN, *used], len(self.features_))
+
+    @property
+    def program_(self) -> PrimitiveTree | list[PrimitiveTree]:
+        """The formula as a DEAP tree."""
+        return _one_or_all(to_population(self._formulas, Language(self.pset_)).to_trees())
+
+    @property
+    def categories_(self) -> list[list[Category] | None]:
+        """For each column, the categories that have an indicator, or None if it is numeric."""
+        check_is_fitted(self)
+        found: dict[int, list[Category]] = {}
+        for feature in self.features_:
+            if feature.kind == "equals" and feature.value is not None:
+                found.setdefault(feature.column, []).append(feature.value)
+        texts = {f.column for f in self.features_[: self.n_features_in_] if f.is_indicator}
+        return [found.get(c, []) if c in texts else None for c in range(self.n_features_in_)]
+
+    def export_text(self) -> str:
+        """The formula, with every digit that `predict` uses."""
+        return self._text(self._formulas)
+
+    def sympy(self) -> "sympy.Expr | list[sympy.Expr]":
+        """The formula over symbols with the columns' names, or x0, x1, ..."""
+        return _one_or_all(self._symbolic())
+
+    def latex(self) -> str:
+        """The formula for LaTeX's math mode, with amsmath."""
+        from gp.formulas.export.symbolic import latex_name, to_latex
+
+        sides = [to_latex(expression, column_names(self)) for expression in self._symbolic()]
+        if len(sides) == 1:
+            return sides[0]
+        lines = [f"{latex_name(t)} &= {side}" for t, side in zip(self.outputs_, sides, strict=True)]
+        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+
+    def to_python(self) -> str:
+        """The source of a module whose `predict(table)` needs only NumPy and pandas."""
+        formulas = self._formulas
+        names = column_names(self) if hasattr(self, "feature_names_in_") else None
+        return python.module(formulas, self.features_, names, self._python_ending())
+
+    def to_graphviz(self) -> graphviz.Digraph:
+        """The formula as a tree."""
+        return picture.trees(self._formulas, self.outputs_, self.features_, column_names(self))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "chosen_" in vars(self)
+
+    @property
+    def _formulas(self) -> tuple[Expression, ...]:
+        check_is_fitted(self)
+        return self.pareto_front_[self.chosen_].formulas
+
+    def _values(self, X: Any) -> Floats:
+        """Each formula on each row, with a warning for the rows where one is undefined."""
+        formulas, frame = self._formulas, read_frame(self, X, reset=False)
+        names, values = column_names(self), np.empty((len(frame), len(formulas)))
+        read = reader(frame, self.features_, names)
+        columns = {index: read(index) for formula in formulas for index in formula.inputs()}
+        for start in range(0, len(frame), _BLOCK):
+            block = {i: np.ascontiguousarray(c[start : start + _BLOCK]) for i, c in columns.items()}
+            for output, formula in enumerate(formulas):
+                values[start : start + _BLOCK, output] = formula.evaluate(block.__getitem__)
+        if (undefined := ~np.isfinite(values)).any():
+            values[undefined], rows = np.nan, undefined.any(axis=1)
+            inputs = {i: (names[self.features_[i].column], c[rows]) for i, c in columns.items()}
+            why = ", ".join(
+                dict.fromkeys(c for formula in formulas for c in causes(formula, inputs))
+            )
+            message = f"The formula is undefined on {rows.sum():,} of {len(values):,} rows: {why}."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+        return values
+
+    def _python_ending(self) -> list[str]:
+        return ["return values"]
+
+    def _symbolic(self) -> list[Any]:
+        from gp.formulas.export.symbolic import to_sympy
+
+        return [to_sympy(formula, self.features_, column_names(self)) for formula in self._formulas]
+
+    def _text(self, formulas: Sequence[Expression]) -> str:
+        names = column_names(self)
+        return "\n".join(
+            (f"{self._title_text(title)} = " if title else "")
+            + formula_text(formula, self.features_, names)
+            for title, formula in zip(self.outputs_, formulas, strict=True)
+        )
+
+    def _title_text(self, title: str) -> str:
+        return quoted(title)
+
+    def _entry(self, formulas: Sequence[Expression], error: float) -> Entry:
+        size = sum(formula.size for formula in formulas)
+        return Entry(size, float(error), tuple(formulas), self._text(formulas))
+
+    def _fitted_data(self) -> Stored:
+        front = [StoredEntry(e.error, list(map(to_tokens, e.formulas))) for e in self.pareto_front_]
+        return Stored(self.features_, self.outputs_, front, self.chosen_)
+
+    def _restore(self, data: dict[str, Any], functions: Functions) -> None:
+        stored = msgspec.convert(data, Stored)
+        stored.check(self.n_features_in_)
+        self._restore_targets(stored)
+        self._restore_functions(functions)
+        known = BUILT_IN | {f.name: f for f in map(as_function, self._primitives_among(functions))}
+        self.features_, self.outputs_ = stored.features, stored.outputs
+        self.pareto_front_ = [
+            self._entry([from_tokens(t, known, len(stored.features)) for t in e.formulas], e.error)
+            for e in stored.front
+        ]
+        self.chosen_ = stored.chosen
+
+    def _restore_targets(self, stored: Stored) -> None:
+        """For what a subclass adds to `Stored`."""
+
+    def _primitives_among(self, functions: Functions) -> Functions:
+        return [f for f in functions if f is not getattr(self, "loss", None)]
+
+    def _restore_functions(self, functions: Functions) -> None:
+        """Put the user's functions back among the parameters, so that the model can be refitted."""
+        by_name = {getattr(function, "__name__", ""): function for function in functions}
+        parameters = self.get_params()
+        if isinstance(names := parameters["functions"], list):
+            self.set_params(functions=tuple(by_name.get(str(name), name) for name in names))
+        if str(parameters.get("loss")) in by_name:
+            self.set_params(loss=by_name[parameters["loss"]])
+
+
+def _one_or_all(items: list[Any]) -> Any:
+    return items[0] if len(items) == 1 else items

@@ -1,0 +1,1 @@
+"""A formula as a tree: reading, simplifying and spelling it."""

@@ -1,0 +1,57 @@
+"""Proving that a formula has no pole or gap while its inputs stay within their ranges."""
+
+from typing import Any
+
+import numpy as np
+
+from gp.formulas.data.sample import Floats
+from gp.formulas.expression.tree import Expression
+from gp.numeric.intervals import Range, defined
+from gp.numeric.primitives import Function
+
+_MOST_BOXES, _MOST_SPLITS = 2048, 24
+
+
+def reach_of(formula: Expression, low: Floats, high: Floats) -> float:
+    """A bound on the width of the formula's range, or infinity if it may be undefined somewhere.
+
+    Interval arithmetic overestimates when an input occurs twice, so boxes in doubt are halved.
+    """
+    lows, highs, least, most = low[:, None], high[:, None], np.inf, -np.inf
+    suspects: list[int] = []
+    for split in range(_MOST_SPLITS):
+        bottom, top = np.broadcast_arrays(*_bounds(formula, lows, highs), lows[:1].sum(axis=0))[:2]
+        clear = np.isfinite(bottom) & np.isfinite(top)
+        least, most = bottom[clear].min(initial=least), top[clear].max(initial=most)
+        if clear.all():
+            return float(most - least)
+        suspects = suspects or _suspects(formula, lows, highs)
+        if not suspects or (~clear).sum() > _MOST_BOXES:
+            break
+        lows, highs = np.tile(lows[:, ~clear], 2), np.tile(highs[:, ~clear], 2)
+        index, half = suspects[split % len(suspects)], lows.shape[1] // 2
+        middle = (lows[index, :half] + highs[index, :half]) / 2
+        highs[index, :half] = lows[index, half:] = middle
+    return np.inf
+
+
+def _suspects(formula: Expression, lows: Floats, highs: Floats) -> list[int]:
+    """Inputs that occur twice in the smallest doubtful parts, if each such part has some."""
+    doubtful = [
+        part for part in formula.arguments if not np.isfinite(_bounds(part, lows, highs)).all()
+    ]
+    if doubtful:
+        found = [_suspects(part, lows, highs) for part in doubtful]
+        return sorted(set().union(*found)) if all(found) else []
+    part = formula.arguments[-1] if formula.name == "div" else formula
+    uses = [node.index for node in part.walk() if node.index is not None]
+    return part.inputs() if len(set(uses)) < len(uses) else []
+
+
+def _bounds(formula: Expression, lows: Floats, highs: Floats) -> Range:
+    def on_call(function: Function, *arguments: Any) -> Range:
+        return defined(function.bounds(*arguments), *arguments)
+
+    zero = np.zeros(lows.shape[1])
+    with np.errstate(all="ignore"):
+        return formula.fold(lambda c: (zero + c, zero + c), lambda i: (lows[i], highs[i]), on_call)

@@ -1,0 +1,1 @@
+"""From a search's best trees to the formulas that are shown."""

@@ -1,0 +1,1 @@
+"""What a search minimises: a loss, a description length, and constraints."""

@@ -1,0 +1,1 @@
+"""Sources of whole formulas for the main search, other than breeding."""

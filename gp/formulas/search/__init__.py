@@ -1,0 +1,1 @@
+"""The evolution of formulas."""
