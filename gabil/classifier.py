@@ -20,7 +20,7 @@ from evosearch.learning.rows import check_weights
 from evosearch.seeds import RandomState
 from gabil.data.training import Batch, find_classes, prepare, read_cells, read_target
 from gabil.learning import Settings, Start, learn
-from gabil.model import export, storage
+from gabil.model import code, export, storage
 from gabil.model.rules import OneOf, RuleList, first_match
 from gabil.searches.finishing import recount
 
@@ -239,11 +239,11 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
 
     def to_sql(self) -> str:
         """One standard SQL `CASE` expression over the quoted column names."""
-        return export.to_sql(self._model())
+        return code.to_sql(self._model())
 
     def to_python(self) -> str:
         """The source of a module whose `predict(X)` needs only NumPy and pandas."""
-        return export.to_python(self._model(), column_names(self))
+        return code.to_python(self._model(), column_names(self))
 
     def _model(self) -> RuleList:
         check_is_fitted(self)
