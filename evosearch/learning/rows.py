@@ -35,11 +35,29 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> NDArray[np.fl
 
 def distinct_rows(columns: Iterable[NDArray[Any]], weights: NDArray[np.float64]) -> Rows:
     """Drop rows of no weight and merge equal ones. `columns` are numeric, the target included."""
-    keys = np.zeros(len(weights), np.uint64)
+    return merge_equal(row_keys(columns, len(weights)), weights)[0]
+
+
+def row_keys(columns: Iterable[NDArray[Any]], n_rows: int) -> NDArray[np.uint64]:
+    """A hash of each row, which equal rows share."""
+    keys = np.zeros(n_rows, np.uint64)
     for column in columns:
-        # Each NaN, and each zero, must have one bit pattern.
-        bits = np.where(np.isnan(column), np.nan, column + np.float64(0)).view(np.uint64)
-        keys = pd.util.hash_array(keys + np.uint64(1) ^ bits)
+        keys = extend_keys(keys, column)
+    return keys
+
+
+def extend_keys(keys: NDArray[np.uint64], column: NDArray[Any]) -> NDArray[np.uint64]:
+    """The keys of the same rows with one more column."""
+    # Each NaN, and each zero, must have one bit pattern.
+    bits = np.where(np.isnan(column), np.nan, column + np.float64(0)).view(np.uint64)
+    return np.asarray(pd.util.hash_array(keys + np.uint64(1) ^ bits))
+
+
+def merge_equal(
+    keys: NDArray[np.uint64], weights: NDArray[np.float64]
+) -> tuple[Rows, NDArray[np.intp]]:
+    """The distinct rows that carry weight, and how many times the table lists each."""
     kept = np.flatnonzero(weights)
     _, first, group = np.unique(keys[kept], return_index=True, return_inverse=True)
-    return Rows(kept[first], np.bincount(group, weights[kept]).astype(np.float64))
+    rows = Rows(kept[first], np.bincount(group, weights[kept]).astype(np.float64))
+    return rows, np.bincount(group)
