@@ -8,6 +8,8 @@ from pathlib import Path
 
 import graphviz
 
+from evosearch.text import printable
+
 INK, BRANCH, LEAF, PLAIN = "#37474f", "#e3f0fb", "#e4f3e1", "#fdf3dc"
 MOST_PARTS = 50_000
 
@@ -26,8 +28,7 @@ def new_graph(**attributes: str) -> graphviz.Digraph:
 
 def label(*lines: str) -> str:
     """A label that shows each line as it is: no HTML, entities or backslash escapes."""
-    shown = ("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
-    escaped = (graphviz.escape(line).replace("&", "&amp;") for line in shown)
+    escaped = (graphviz.escape(printable(line)).replace("&", "&amp;") for line in lines)
     return graphviz.nohtml(r"\n".join(escaped))
 
 

@@ -106,7 +106,7 @@ def evolve(
                     saver.save(monitor)
             _finish(monitor, saver, needs_islands)
         except KeyboardInterrupt:
-            monitor.clock.max_time = 0
+            monitor.clock.cancel()
             monitor.go_back(monitor.state.tally)
             saving = saver and saver.quick and monitor.tally.generations
             _finish(monitor, saver if saving else None, needs_islands)

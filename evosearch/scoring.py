@@ -18,7 +18,7 @@ def score_each(fitness: Callable[[Any], Any], members: Iterable[Any], clock: Clo
     for member in members:
         value = fitness(member)
         scores.append(_as_float(value if isinstance(value, _NUMBERS) else as_scores(value, 1)[0]))
-        if clock.max_time < math.inf and clock.expired:  # A look can cost as much as a score.
+        if clock.expired:
             break
     return scores
 

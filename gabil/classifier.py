@@ -14,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosearch.control.budget import Clock
 from evosearch.control.result import Interrupted
+from evosearch.learning.classes import find_classes, read_labels
 from evosearch.learning.columns import Category, column_names, read_frame
 from evosearch.learning.model import Functions, ReadableModel
 from evosearch.learning.rows import check_weights
 from evosearch.seeds import RandomState
-from gabil.data.training import Batch, find_classes, prepare, read_cells, read_target
+from gabil.data.training import MAX_CLASSES, Batch, prepare, read_cells
 from gabil.learning import Settings, Start, learn
 from gabil.model import code, export, storage
 from gabil.model.rules import OneOf, RuleList, first_match
@@ -120,9 +121,10 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Evolve rules. On Ctrl-C, the best so far becomes the model before the error goes on."""
         settings, clock = Settings(**self.get_params()), Clock(self.max_time)
-        batch = self._read(X, y, sample_weight, reset=True)
-        classes = find_classes(batch.target)
-        return self._learn(settings, clock, batch, classes, keep_rows=self.search == "original")
+        with self._keeping_old_model():
+            batch = self._read(X, y, sample_weight, reset=True)
+            classes = find_classes(batch.target, MAX_CLASSES)
+            return self._learn(settings, clock, batch, classes, keep_rows=self.search == "original")
 
     def _can_go_on(self) -> bool:
         if hasattr(self, "_fitted") and self._memory is None:
@@ -149,9 +151,10 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         if self._memory is None:
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
-            batch = self._read(X, y, sample_weight, reset=True)
-            known = find_classes(np.ravel(classes))
-            return self._learn(settings, clock, batch, known, keep_rows=True)
+            with self._keeping_old_model():
+                batch = self._read(X, y, sample_weight, reset=True)
+                known = find_classes(np.ravel(classes), MAX_CLASSES)
+                return self._learn(settings, clock, batch, known, keep_rows=True)
         if classes is not None and set(np.ravel(classes)) != set(self.classes_):
             raise ValueError(f"classes must stay as on the first call: {self.classes_}.")
         earlier, start = self._memory
@@ -166,11 +169,13 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Batch:
-        if reset:  # A fit that fails must not leave old rules under new column names.
-            for name in ("_fitted", "_memory"):
-                self.__dict__.pop(name, None)
+        if reset:
+            self._memory = None
         frame = read_frame(self, X, reset=reset)
-        return Batch(frame, read_target(y, len(frame)), check_weights(sample_weight, len(frame)))
+        labels = read_labels(y, self)
+        if len(labels) != len(frame):
+            raise ValueError(f"X has {len(frame)} rows, but y has {len(labels)}.")
+        return Batch(frame, labels, check_weights(sample_weight, len(frame)))
 
     def _learn(
         self, settings: Settings, clock: Clock, batch: Batch, classes: Any, *, keep_rows: bool
@@ -178,8 +183,8 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         training = prepare(batch, column_names(self), classes, self.class_weight)
         lesson = learn(settings, training, clock, self._memory[1] if self._memory else None)
         self._memory = (batch.copy(), lesson.start) if keep_rows else None
-        self.logbook_ = lesson.result.logbook
         self._adopt(storage.Fitted(classes, training.columns, lesson.front, lesson.chosen))
+        self.logbook_ = lesson.result.logbook
         if lesson.result.stopped_by == "interrupt":
             raise Interrupted(lesson.result)
         return self

@@ -11,6 +11,7 @@ from evosearch.loop import evolve
 from evosearch.members import Scored
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
+from evosearch.pareto import pareto_front
 from gabil.data.encoding import Encoding, encode
 from gabil.data.training import Training
 from gabil.kernels.hypotheses import Hypotheses
@@ -160,13 +161,10 @@ def _evolve(settings: Settings, search: Search, training: Training, clock: Clock
             ),
         )
     except Interrupted as interrupt:
-        clock.max_time = 0  # Finish the best list only.
+        clock.cancel()  # Finish the best list only.
         return interrupt.result
 
 
 def _undominated(lists: list[RuleList]) -> list[RuleList]:
-    front: list[RuleList] = []
-    for entry in sorted(lists, key=lambda entry: (entry.size, entry.error)):
-        if not front or entry.error < front[-1].error - 1e-12:
-            front.append(entry)
-    return front
+    sizes, errors = [entry.size for entry in lists], [entry.error for entry in lists]
+    return [lists[index] for index in pareto_front(sizes, errors, tolerance=1e-12)]

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel
 from evosearch.parallel.threads import for_chunks
 from evosearch.seeds import draw_seed
 from evosearch.streams import below, reseed
@@ -106,7 +106,7 @@ def _largest_tree(language: Language, depth: int, variation: Variation) -> int:
     return min(sum(widest**level for level in range(depth + 1)), variation.max_size)
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _plant(
     bench: Bench, seed: int, first: int, shallowest: int, deepest: int, full: int, plot: Forest
 ) -> None:
@@ -119,7 +119,7 @@ def _plant(
         plot.starts[index + 1] = at + random_tree(bench, least, depth, room)
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _vary(bench: Bench, seed: int, first: int, parents: Forest, children: Forest) -> None:
     codes, values, starts = parents
     for index in range(len(children.starts) - 1):

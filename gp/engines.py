@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol, get_args
 
 import numpy as np
-from deap.base import Toolbox
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from numpy.typing import NDArray
 
 from evosearch.control.options import look_up
 from evosearch.members import join, take
+from evosearch.state import Turn
 from gp.breeding import Method, breed, random_population
 from gp.deap_engine import BUILT_IN, Operators, breed_trees, random_trees
 from gp.language import Language
@@ -188,14 +188,24 @@ class ProgramEngine:
         )
 
 
-def breeding_toolbox(engine: Engine, count: int) -> Toolbox:
+@dataclass(frozen=True)
+class BreedingSteps:
     """The loop's steps that depend on the engine alone, for islands of `count` members."""
-    toolbox = Toolbox()
-    toolbox.register("populate", lambda turn: engine.populate(count, turn.rng))
-    toolbox.register("vary", lambda parents, turn: engine.breed(parents, turn.rng))
-    toolbox.register("pack", engine.pack)
-    toolbox.register("unpack", engine.unpack)
-    return toolbox
+
+    engine: Engine
+    count: int
+
+    def populate(self, turn: Turn) -> Any:
+        return self.engine.populate(self.count, turn.rng)
+
+    def vary(self, parents: Any, turn: Turn) -> Any:
+        return self.engine.breed(parents, turn.rng)
+
+    def pack(self, members: Any) -> Arrays:
+        return self.engine.pack(members)
+
+    def unpack(self, arrays: Arrays) -> Any:
+        return self.engine.unpack(arrays)
 
 
 def _sizes(branch: Population | list[PrimitiveTree]) -> NDArray[np.int64]:

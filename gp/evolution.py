@@ -15,15 +15,16 @@ from evosearch.control.result import Result
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState, seeded_global_random
+from evosearch.toolbox import toolbox_of
 from gp.breeding import Method
 from gp.deap_engine import Operator, Operators
 from gp.engines import (
+    BreedingSteps,
     CompiledEngine,
     DeapEngine,
     Engine,
     EngineName,
     ProgramEngine,
-    breeding_toolbox,
     check_engine,
 )
 from gp.fitness import Scorer, Selector
@@ -138,9 +139,7 @@ def evolve(
     side_by_side = n_islands > 1 and (jobs > 1 or scheduler is not None)
     scorer = Scorer(breeder, fitness, vectorized, jobs if scheduler is None else 1, side_by_side)
     selector = Selector(breeder, selection, maximize, tournament_size, elites)
-    toolbox = breeding_toolbox(breeder, count)
-    for step in scorer.evaluate, scorer.rescore, selector.select, selector.survive:
-        toolbox.register(step.__name__, step)
+    toolbox = toolbox_of(BreedingSteps(breeder, count), scorer, selector)
     breeding = psets, compiled, variation, initialization, depths, operators
     return loop.evolve(
         toolbox,

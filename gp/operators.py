@@ -3,7 +3,6 @@
 Each writes into `child`, returns the child's size, and never passes the limits.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +11,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from evosearch.jit import step
+from evosearch.jit import int64, lean_step
 from evosearch.streams import Stream, below, normal, uniform
 from gp.language import CONSTANT, Grammar
-
-lean_step = partial(step, _nrt=False)
-"""For steps that allocate nothing. Counting references to arrays would cost more than the work."""
-
-int64: Any = np.int64
-"""For kernels: Numba compiles a callee anew for each literal or narrower integer it is given."""
 
 TRIES = 12
 

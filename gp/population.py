@@ -9,7 +9,7 @@ import numpy as np
 from deap.gp import PrimitiveSetTyped, PrimitiveTree
 from numpy.typing import ArrayLike, NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel
 from gp.language import CONSTANT, Language
 from gp.operators import Tree, copy_nodes, new_tree
 
@@ -110,7 +110,7 @@ class Population:
         return Population(self.language, join_forests([self.forest, other.forest]))
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _copy_trees(forest: Forest, firsts: NDArray[np.int64], taken: Forest) -> None:
     source, target = Tree(forest.codes, forest.values), Tree(taken.codes, taken.values)
     for index, first in enumerate(firsts):

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from evosearch.text import printable
 from graftwood.tasks import size_unit
-from graftwood.words import printable
 
 _LINE, _MARK, _GUIDE = "#2a6fb0", "#d9730d", "#90a4ae"
 _MOST_POINTS, _MOST_CLASSES, _MOST_IN_LEGEND = 2000, 15, 8

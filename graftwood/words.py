@@ -32,11 +32,6 @@ def fold_name(name: str) -> str:
     return fold(name.replace("_", " "))
 
 
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it can't steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
 def quote(text: object) -> str:
     """For messages: in quotes, on one line, and cut short."""
     text = str(text)

@@ -5,7 +5,7 @@ import numbers
 import time
 from dataclasses import dataclass
 
-from evosearch.jit import compile_seconds
+from evosearch.compilation import compile_seconds
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,16 @@ class Budget:
 
 
 class Clock:
-    """Seconds since it was made, less those spent compiling."""
+    """Seconds since it was made, less those spent compiling. It expires at `max_time`."""
 
     def __init__(self, max_time: float | None = None) -> None:
         self.max_time = math.inf if max_time is None else max_time
+        self.cancelled = False
         self._start = time.perf_counter() - compile_seconds()
+
+    def cancel(self) -> None:
+        """Expire now, which asks all the work that watches this clock to end."""
+        self.cancelled = True
 
     @property
     def elapsed(self) -> float:
@@ -48,8 +53,9 @@ class Clock:
 
     @property
     def remaining(self) -> float:
-        return self.max_time - self.elapsed
+        return 0.0 if self.cancelled else self.max_time - self.elapsed
 
     @property
     def expired(self) -> bool:
-        return self.remaining <= 0
+        # Reading the time can cost as much as scoring a candidate.
+        return self.cancelled or (self.max_time < math.inf and self.remaining <= 0)

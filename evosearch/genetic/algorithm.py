@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
-from deap.base import Toolbox
 from numpy.typing import NDArray
 
 from evosearch import selection as selections
@@ -20,6 +19,7 @@ from evosearch.members import Scored
 from evosearch.parallel.islands import island_size
 from evosearch.scoring import as_scores, score_each
 from evosearch.state import Turn
+from evosearch.toolbox import toolbox_of
 
 Selection = Callable[[NDArray[np.float64], int, np.random.Generator], NDArray[np.intp]]
 Crossover = Callable[[int, int, np.random.Generator], Mask]
@@ -107,7 +107,7 @@ def genetic_algorithm(
     if not steps.pairs + steps.mutants:
         raise ValueError("With this p, r and m, no member would ever change.")
     return evolve(
-        steps.toolbox(),
+        toolbox_of(steps),
         budget_from(options, threshold, generations=1000),
         maximize=maximize,
         random_state=options.get("random_state"),
@@ -140,12 +140,6 @@ class _Steps:
     selection: Selection
     crossover: Crossover
     mutation: Mutation
-
-    def toolbox(self) -> Toolbox:
-        toolbox = Toolbox()
-        for name in ("populate", "evaluate", "rescore", "select", "vary", "admit", "survive"):
-            toolbox.register(name, getattr(self, name))
-        return toolbox
 
     def populate(self, turn: Turn) -> Members:
         if self.permutation:

@@ -1,7 +1,8 @@
 """The base of every estimator: a fitted model is plain data, and shows as a picture."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -65,6 +66,21 @@ class ReadableModel(BaseEstimator):
             model.logbook_.record(**{k: np.nan if v is None else v for k, v in record.items()})
         model._restore(stored.model, functions)
         return model
+
+    @contextmanager
+    def _keeping_old_model(self) -> Iterator[None]:
+        """Wrap a fit, so that one that fails leaves the estimator as it was.
+
+        Ctrl-C keeps the new model if it is whole. A fit shows that by setting `logbook_` last.
+        """
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException as error:
+            finished = vars(self).get("logbook_") is not before.get("logbook_")
+            if not (finished and isinstance(error, KeyboardInterrupt)):
+                self.__dict__ = before
+            raise
 
     def _fitted_data(self) -> Any:
         """What is particular to this kind of model, as a dataclass of plain values."""

@@ -10,8 +10,8 @@ import distributed
 from deap.base import Toolbox
 from distributed.metrics import time as dask_time
 
+from evosearch.compilation import compile_seconds
 from evosearch.control.budget import Clock
-from evosearch.jit import compile_seconds
 from evosearch.members import Scored
 from evosearch.parallel.islands import Evolution, Leg, Report
 from evosearch.state import Island
@@ -40,7 +40,7 @@ class Resident(distributed.WorkerPlugin):
         self.deadline: float | None = None
 
     def teardown(self, worker: distributed.Worker) -> None:
-        self.clock.max_time = 0  # Ends the legs that are still running.
+        self.clock.cancel()  # Ends the legs that are still running.
 
     def prepare(self, deadline: float, now: float) -> tuple[Evolution, Clock]:
         """Unpickle on first use, where an error reaches the user and doesn't stall the worker."""

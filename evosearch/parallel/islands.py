@@ -152,7 +152,7 @@ def on_threads(evolution: Evolution, clock: Clock, threads: int) -> Iterator[Run
     try:
         yield run_all
     except BaseException:
-        clock.max_time = 0  # Asks the steps still running to end. Nothing waits for them.
+        clock.cancel()  # Asks the steps still running to end. Nothing waits for them.
         raise
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -10,6 +10,7 @@ from scipy.linalg import eigh
 
 from evosearch.drawing import INK
 from evosearch.problems.salesman import TravellingSalesman
+from evosearch.text import printable
 
 LABELLED_CITIES = 60
 
@@ -36,7 +37,7 @@ def plot_tour(problem: TravellingSalesman, tour: Any) -> Figure:
     axes.plot(*points.T, ".", color=INK, markersize=5 * fineness, rasterized=problem.n > 5000)
     for number, point in enumerate(points if problem.n <= LABELLED_CITIES else [], 1):
         axes.annotate(str(number), point, xytext=(3, 3), textcoords="offset points", fontsize=8)
-    axes.set_title("".join(c for c in title if c.isprintable() or c == "\n"), parse_math=False)
+    axes.set_title("\n".join(map(printable, title.split("\n"))), parse_math=False)
     axes.set_axis_off()
     return figure
 

@@ -5,9 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import kernel, lean_step
 from gabil.kernels.hypotheses import Floats, Integers
-from gabil.kernels.matching import routine
 
 
 def choose_cuts(
@@ -55,7 +54,7 @@ def _mark_class_boundaries(
             spans[2 * found, 0], spans[2 * found, 1] = start + cut, stop
 
 
-@routine
+@lean_step
 def _best_cut(
     values: Floats, labels: Integers, growth: Floats, left: Integers, right: Integers
 ) -> int:

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from evosearch.learning.columns import Categories, as_categories, as_numbers, is_categorical
 from evosearch.learning.rows import distinct_rows
@@ -77,29 +75,6 @@ class Training:
             0.0 if column.kind == "category" else grain_of(cells, column.kind)
             for column, cells in zip(self.columns, self.table, strict=True)
         ]
-
-
-def read_target(y: ArrayLike | None, n_rows: int) -> NDArray[Any]:
-    if y is None:
-        raise ValueError("GabilClassifier requires y to be passed, but the target y is None.")
-    if np.any(missing := np.asarray(pd.isna(y))):
-        raise ValueError(f"Input y contains NaN: the class is missing in row {missing.argmax()}.")
-    target = column_or_1d(y, warn=True)
-    if len(target) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(target)}.")
-    if target.dtype.kind == "O" and pd.api.types.infer_dtype(target).startswith("mixed"):
-        raise ValueError("Unknown label type: y must hold only text or only numbers.")
-    return np.asarray(target)
-
-
-def find_classes(target: NDArray[Any]) -> NDArray[Any]:
-    classes = np.sort(pd.unique(target))
-    if classes.dtype.kind not in "OUbiuf":
-        raise ValueError(f"Unknown label type: {classes.dtype}. Classes are text or numbers.")
-    check_classification_targets(classes.repeat(2))  # Once each, they would draw a warning.
-    if len(classes) > MAX_CLASSES:
-        raise ValueError(f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}.")
-    return classes
 
 
 def prepare(batch: Batch, names: list[str], classes: NDArray[Any], class_weight: Any) -> Training:

@@ -6,8 +6,8 @@ examples that one bit of description must gain.
 
 from typing import NamedTuple
 
+from evosearch.jit import lean_step
 from gabil.kernels.hypotheses import Floats, Integers
-from gabil.kernels.matching import routine
 
 
 class Costs(NamedTuple):
@@ -27,7 +27,7 @@ class Costs(NamedTuple):
     rule: float
 
 
-@routine
+@lean_step
 def mask_cost(mask: int, costs: Floats, n_bins: int) -> float:
     """The bits that describe an interval, or else the shorter list: allowed values or barred."""
     allowed = barred = 0.0
@@ -42,7 +42,7 @@ def mask_cost(mask: int, costs: Floats, n_bins: int) -> float:
     return allowed if n_bins else min(allowed, barred)
 
 
-@routine
+@lean_step
 def fill_holes(mask: int, n_bins: int) -> int:
     """Allow the bins that lie between allowed bins, which leaves one interval."""
     bins = mask & ~(-1 << n_bins)
@@ -52,7 +52,7 @@ def fill_holes(mask: int, n_bins: int) -> int:
     return mask | up_to_highest & (bins | -bins)
 
 
-@routine
+@lean_step
 def best_subset(gains: Floats, costs: Floats, price: float) -> tuple[int, float]:
     """The set of categories with the most gain net of its cost, and that net gain."""
     chosen = barred = 0
@@ -68,7 +68,7 @@ def best_subset(gains: Floats, costs: Floats, price: float) -> tuple[int, float]
     return ~barred & ~(-1 << len(gains)), barring
 
 
-@routine
+@lean_step
 def best_interval(gains: Floats, costs: Floats, n_bins: int, price: float) -> tuple[int, float]:
     """The run of bins with the most gain net of its bounds' cost, and that net gain."""
     best = running = 0.0

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evosearch.bits import popcount
-from evosearch.jit import step
+from evosearch.jit import lean_step, step
 from gabil.kernels.hypotheses import Floats, Integers
-from gabil.kernels.matching import Examples, Rows, count_both, routine
+from gabil.kernels.matching import Examples, Rows, count_both
 
 
 class Draft(NamedTuple):
@@ -64,7 +64,7 @@ def new_draft(examples: Examples, max_rules: int) -> Draft:
     )
 
 
-@routine
+@lean_step
 def insert(draft: Draft, place: int) -> None:
     """Put the rule in the spare slot into the list."""
     slots = draft.slots
@@ -73,7 +73,7 @@ def insert(draft: Draft, place: int) -> None:
     draft.length[0] += 1
 
 
-@routine
+@lean_step
 def remove(draft: Draft, place: int) -> None:
     """Take a rule out of the list, and leave it in the spare slot."""
     slots = draft.slots
@@ -82,7 +82,7 @@ def remove(draft: Draft, place: int) -> None:
         slots[later], slots[later + 1] = slots[later + 1], slots[later]
 
 
-@routine
+@lean_step
 def count_conditions(draft: Draft) -> int:
     total = 0
     for place in range(draft.length[0]):
@@ -90,7 +90,7 @@ def count_conditions(draft: Draft) -> int:
     return total
 
 
-@routine
+@lean_step
 def trace(examples: Examples, draft: Draft) -> None:
     """Bring `waiting` and `right` up to date."""
     length, waiting = draft.length[0], draft.waiting
@@ -106,7 +106,7 @@ def trace(examples: Examples, draft: Draft) -> None:
         trace_right(examples, draft, place)
 
 
-@routine
+@lean_step
 def choose_default(examples: Examples, draft: Draft) -> bool:
     """Make the commonest class that no rule matches the default. Return whether it changed."""
     left, old = draft.waiting[draft.length[0]], draft.default[0]
@@ -120,7 +120,7 @@ def choose_default(examples: Examples, draft: Draft) -> bool:
     return draft.default[0] != old
 
 
-@routine
+@lean_step
 def trace_right(examples: Examples, draft: Draft, place: int) -> None:
     slot = draft.slots[place]
     cover, own = draft.covers[slot], examples.classes[draft.labels[slot]]
@@ -129,7 +129,7 @@ def trace_right(examples: Examples, draft: Draft, place: int) -> None:
         here[word] = cover[word] & own[word] | ~cover[word] & after[word]
 
 
-@routine
+@lean_step
 def gain(cover: Rows, own: Rows, waiting: Rows, right: Rows) -> int:
     """How many more examples are right with a rule of class `own` than with what follows it."""
     total = 0

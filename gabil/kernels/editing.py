@@ -5,19 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evosearch.bits import popcount
+from evosearch.jit import lean_step
 from evosearch.streams import Stream, uniform
 from gabil.kernels.conditions import Costs, best_interval, best_subset, mask_cost
 from gabil.kernels.hypotheses import Floats, Integers
-from gabil.kernels.matching import (
-    NO_ROW,
-    Examples,
-    Rows,
-    count_both,
-    free_mask,
-    lowest_bit,
-    match,
-    routine,
-)
+from gabil.kernels.matching import NO_ROW, Examples, Rows, count_both, free_mask, lowest_bit, match
 
 _SEED_BONUS = 1e7  # More than any count of examples.
 _MAX_STEPS = 24
@@ -49,7 +41,7 @@ class Bench(NamedTuple):
     stream: Stream
 
 
-@routine
+@lean_step
 def rule_cost(edges: Integers, costs: Costs, masks: Integers) -> float:
     total = costs.rule
     for attribute in range(len(masks)):
@@ -59,7 +51,7 @@ def rule_cost(edges: Integers, costs: Costs, masks: Integers) -> float:
     return total
 
 
-@routine
+@lean_step
 def edit(
     examples: Examples,
     costs: Costs,
@@ -103,7 +95,7 @@ def edit(
     return conditions
 
 
-@routine
+@lean_step
 def _count_values(examples: Examples, bench: Bench, masks: Integers, cover: Rows) -> None:
     """Fill `bench.won` and `bench.lost`."""
     bench.scans[0] += 1
@@ -123,7 +115,7 @@ def _count_values(examples: Examples, bench: Bench, masks: Integers, cover: Rows
             barred &= barred - 1
 
 
-@routine
+@lean_step
 def _count_covered(by_word: Rows, cover: Rows, stake: Rows, counts: Integers) -> None:
     for value in range(len(counts)):
         counts[value] = 0
@@ -135,7 +127,7 @@ def _count_covered(by_word: Rows, cover: Rows, stake: Rows, counts: Integers) ->
                 counts[value] += popcount(sets[value] & rows)
 
 
-@routine
+@lean_step
 def _best_edit(
     examples: Examples,
     costs: Costs,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evosearch.jit import kernel
+from evosearch.jit import kernel, lean_step
 from evosearch.streams import below, new_stream, uniform
 from gabil.kernels.conditions import Costs, fill_holes
 from gabil.kernels.drafts import (
@@ -34,7 +34,6 @@ from gabil.kernels.matching import (
     match,
     random_row,
     read_rule,
-    routine,
     write_rule,
 )
 
@@ -124,7 +123,7 @@ def improve(
     return Outcome(improved, errors, count_conditions(draft), model_bits, error_bits, scans[0])
 
 
-@routine
+@lean_step
 def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
     plan, draft, stream = job.plan, job.draft, job.bench.stream
     for rule in range(min(len(rules), plan.max_rules)):
@@ -158,7 +157,7 @@ def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
             break
 
 
-@routine
+@lean_step
 def _read_spare(job: _Job, bits: Bits) -> None:
     draft, bench = job.draft, job.bench
     slot = draft.slots[draft.length[0]]
@@ -171,7 +170,7 @@ def _read_spare(job: _Job, bits: Bits) -> None:
     draft.settled[slot] = _UNSETTLED
 
 
-@routine
+@lean_step
 def _edit(job: _Job, slot: int, waiting: Rows, right: Rows, room: int, seed: int) -> None:
     """Edit a rule for the examples `waiting`, of which those in `right` are right without it."""
     draft, bench = job.draft, job.bench
@@ -189,7 +188,7 @@ def _edit(job: _Job, slot: int, waiting: Rows, right: Rows, room: int, seed: int
     draft.settled[slot] = gain(cover, own, waiting, right) if caution == 1 else _UNSETTLED
 
 
-@routine
+@lean_step
 def _sweep(job: _Job) -> bool:
     """From last to first, edit each rule whose gain has changed, and delete any that don't pay."""
     examples, plan, draft = job.examples, job.plan, job.draft
@@ -215,7 +214,7 @@ def _sweep(job: _Job) -> bool:
     return changed
 
 
-@routine
+@lean_step
 def _mend_errors(job: _Job) -> None:
     """Seed rules from examples that the list gets wrong, and keep those that pay."""
     draft, bench = job.draft, job.bench
@@ -235,7 +234,7 @@ def _mend_errors(job: _Job) -> None:
         failures += draft.length[0] <= length and count_conditions(draft) <= conditions
 
 
-@routine
+@lean_step
 def _grow_spare(job: _Job, place: int, seed: int) -> bool:
     """Grow a rule for a place, to put `seed` right. With no seed, grow a guard around any example.
 
@@ -262,7 +261,7 @@ def _grow_spare(job: _Job, place: int, seed: int) -> bool:
     return draft.sizes[slot] > 0
 
 
-@routine
+@lean_step
 def _adopt_spare(job: _Job) -> None:
     """Insert the spare rule where it gains most, if it pays there."""
     draft = job.draft
@@ -278,7 +277,7 @@ def _adopt_spare(job: _Job) -> None:
         _retrace(job)
 
 
-@routine
+@lean_step
 def _retrace(job: _Job) -> None:
     """Trace the list, and delete its least useful rules until it is within its limits."""
     examples, plan, draft = job.examples, job.plan, job.draft

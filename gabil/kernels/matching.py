@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.bits import popcount
-from evosearch.jit import kernel, step
+from evosearch.jit import kernel, lean_step
 from evosearch.streams import Stream, below
 from gabil.kernels.hypotheses import Bits, Integers
 
@@ -20,9 +20,6 @@ Rows = NDArray[np.int64]
 """A set of examples, one to a bit."""
 
 NO_ROW: Any = np.int64(-1)  # A Python integer would make Numba compile each caller twice.
-
-routine = step(_nrt=False)
-"""A step that allocates nothing. Counting references to its arrays would double its time."""
 
 
 class Examples(NamedTuple):
@@ -63,12 +60,12 @@ def _sets_of_values(codes: Bits, edges: Integers) -> Rows:
     return by_word
 
 
-@routine
+@lean_step
 def lowest_bit(word: int) -> int:
     return popcount((word - 1) & ~word)
 
 
-@routine
+@lean_step
 def count_both(first: Rows, second: Rows) -> int:
     total = 0
     for word in range(len(first)):
@@ -76,12 +73,12 @@ def count_both(first: Rows, second: Rows) -> int:
     return total
 
 
-@routine
+@lean_step
 def has_row(rows: Rows, row: int) -> bool:
     return rows[row >> 6] >> (row & 63) & 1 == 1
 
 
-@routine
+@lean_step
 def random_row(rows: Rows, stream: Stream) -> int:
     """One of `rows`, or `NO_ROW` if there are none."""
     rank = below(stream, count_both(rows, rows))
@@ -95,13 +92,13 @@ def random_row(rows: Rows, stream: Stream) -> int:
     return NO_ROW
 
 
-@routine
+@lean_step
 def free_mask(edges: Integers, attribute: int) -> int:
     """The mask that allows every value."""
     return ~(-1 << (edges[attribute + 1] - edges[attribute]))
 
 
-@routine
+@lean_step
 def read_rule(examples: Examples, bits: Bits, masks: Integers) -> int:
     """Fill `masks` from one rule's bits, and return its class."""
     edges = examples.edges
@@ -117,7 +114,7 @@ def read_rule(examples: Examples, bits: Bits, masks: Integers) -> int:
     return label % len(examples.classes)
 
 
-@routine
+@lean_step
 def write_rule(edges: Integers, masks: Integers, label: int, bits: Bits) -> None:
     for attribute in range(len(masks)):
         values = bits[edges[attribute] : edges[attribute + 1]]
@@ -127,7 +124,7 @@ def write_rule(edges: Integers, masks: Integers, label: int, bits: Bits) -> None
         bits[place] = label >> (len(bits) - 1 - place) & 1
 
 
-@routine
+@lean_step
 def match(examples: Examples, masks: Integers, cover: Rows, near: Rows, passing: Rows) -> int:
     """Find the examples that fail none of a rule's conditions, and those that fail just one.
 

@@ -8,13 +8,12 @@ from deap.base import Toolbox
 
 from evosearch.control.budget import Budget, Clock
 from evosearch.members import Scored
+from evosearch.toolbox import toolbox_of
 from gabil.data.encoding import Encoding, Resolution
 from gabil.data.training import Training
 from gabil.kernels.breeding import Rates
 from gabil.kernels.hypotheses import Hypotheses
 from gabil.model.rules import RuleList
-
-_STEPS = ("populate", "evaluate", "select", "vary", "survive")
 
 
 @dataclass
@@ -43,12 +42,8 @@ class Search:
     rates: Rates
 
     def toolbox(self) -> Toolbox:
-        toolbox = Toolbox()
-        for name in _STEPS:
-            toolbox.register(name, getattr(self, name))
-        toolbox.register("pack", Hypotheses.pack)
-        toolbox.register("unpack", partial(Hypotheses.unpack, width=self.encoding.width))
-        return toolbox
+        unpack = partial(Hypotheses.unpack, width=self.encoding.width)
+        return toolbox_of(self, pack=Hypotheses.pack, unpack=unpack)
 
     @staticmethod
     def default_size(encoding: Encoding) -> int:

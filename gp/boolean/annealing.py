@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from evosearch.bits import popcount
 from evosearch.control.budget import Clock
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel
 from evosearch.streams import Stream
 from gp.boolean.arena import Arena, build, flatten, inlined, new_arena, size_of
 from gp.boolean.rewriting import Rules, Site, new_site, rewrite
@@ -64,7 +64,7 @@ def anneal(
     return walk.best[: scores[1, 1]].copy()
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _walk(
     arena: Arena,
     inputs: NDArray[np.int64],

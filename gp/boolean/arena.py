@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import step
+from evosearch.jit import lean_step
 from gp.boolean.templates import Basis
 from gp.boolean.words import Codes, Words, binary_gate, gate, signed
 
-inlined = step(_nrt=False, forceinline=True)
+inlined = lean_step(forceinline=True)
 """A real call would copy the description of every array in the arena."""
 
 CODE, SIZE, HEIGHT, CHILD = range(4)

@@ -18,17 +18,18 @@ from evosearch.control.result import Interrupted, Result
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState
+from evosearch.toolbox import toolbox_of
 from gp.boolean import koza, memetic
 from gp.boolean.gates import KOZA_GATES, check_adfs, check_gates, primitive_sets
 from gp.boolean.result import BooleanResult, boolean_result
 from gp.boolean.scores import SOLVED, errors_and_size
 from gp.boolean.tables import TruthTable, truth_table
 from gp.engines import (
+    BreedingSteps,
     CompiledEngine,
     DeapEngine,
     EngineName,
     ProgramEngine,
-    breeding_toolbox,
     check_engine,
 )
 from gp.language import Language
@@ -167,17 +168,12 @@ def _toolbox(
             for pset in psets
         ]
     )
-    toolbox = breeding_toolbox(breeder, count)
     steps = (
         koza.KozaSteps(table.cases, breeder, threads)
         if preset == "koza"
         else memetic.MemeticSteps(table, breeder, variation, threads)
     )
-    for name in "evaluate", "select", "vary", "survive":
-        if hasattr(steps, name):
-            toolbox.register(name, getattr(steps, name))
-    toolbox.register("describe", _describe)
-    return toolbox
+    return toolbox_of(BreedingSteps(breeder, count), steps, describe=_describe)
 
 
 def _has_shrunk(shrink: int | None, has_adfs: bool, result: Result) -> bool | None:

@@ -15,7 +15,16 @@ from gp.engines import ProgramEngine, Programs
 from gp.operators import Variation
 
 # Koza counts the root as depth 1, so his depths of 2 to 6, and 17, are one less here.
-VARIATION = Variation(0.9, 0.0, 0.0, 0.0, 0.0, inner_bias=0.9, max_size=100_000, max_depth=16)
+VARIATION = Variation(
+    crossover=0.9,
+    subtree=0.0,
+    point=0.0,
+    hoist=0.0,
+    constant=0.0,
+    inner_bias=0.9,
+    max_size=100_000,
+    max_depth=16,
+)
 DEPTHS = (1, 5)
 POPULATION_SIZE = 4000
 GENERATIONS = 51

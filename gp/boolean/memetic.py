@@ -24,7 +24,16 @@ from gp.language import Language
 from gp.operators import Variation
 from gp.population import Forest, Population
 
-VARIATION = Variation(0.35, 0.2, 0.05, 0.1, 0.0, subtree_depth=2, max_size=20_000, max_depth=90)
+VARIATION = Variation(
+    crossover=0.35,
+    subtree=0.2,
+    point=0.05,
+    hoist=0.1,
+    constant=0.0,
+    subtree_depth=2,
+    max_size=20_000,
+    max_depth=90,
+)
 DEPTHS = (1, 2)
 POPULATION_SIZE = 8
 
@@ -83,7 +92,7 @@ class MemeticSteps:
             try:
                 finished[index] = self._improve(*program, index == 0, task, turn, streams[index])
             except BaseException:
-                turn.clock.max_time = 0  # After Ctrl-C, don't wait for the other threads' children.
+                turn.clock.cancel()  # After Ctrl-C, don't wait for the other threads' children.
                 raise
 
         for_chunks(improve, len(programs), 1, self.threads)

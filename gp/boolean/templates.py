@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel, step
+from evosearch.jit import lean_kernel, lean_step
 from gp.boolean.gates import ARGUMENT_TABLES
 from gp.boolean.words import gate, signed
 
@@ -80,7 +80,7 @@ class _Frontier(NamedTuple):
     settled: NDArray[np.int64]
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _fill_shelf(
     arity: NDArray[np.uint8],
     tables: NDArray[np.uint8],
@@ -109,7 +109,7 @@ def _fill_shelf(
             _combine(frontier, code, signed(arity[code]), signed(tables[code]), count)
 
 
-@step(_nrt=False)
+@lean_step
 def _write_tree(
     arity: NDArray[np.uint8], recipe: NDArray[np.int64], new: int, out: Templates
 ) -> bool:
@@ -130,7 +130,7 @@ def _write_tree(
     return True
 
 
-@step(_nrt=False)
+@lean_step
 def _combine(frontier: _Frontier, code: int, arity: int, table: int, newest: int) -> None:
     """Offer one gate over the newest function and settled ones, in each order.
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel
 from gp.boolean.evaluation import tree_outputs
 from gp.boolean.learning import NO_ROWS, Learner, Task
 from gp.boolean.rewriting import MAX_CASES
@@ -81,7 +81,7 @@ def cases_of_gap(
     return Cases(cases.inputs, if_false ^ cases.target, (if_false ^ if_true) & cases.present)
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _measure(arity: NDArray[np.uint8], shape: Shape) -> None:
     for node in range(len(arity) - 1, -1, -1):
         shape.size[node] = 1

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel, step
+from evosearch.jit import lean_kernel, step
 
 Words = NDArray[np.uint64]
 Codes = NDArray[np.uint16]
@@ -54,7 +54,7 @@ def gate(table: int, a: np.uint64, b: np.uint64, c: np.uint64) -> np.uint64:
     return _choose(c, binary_gate(table >> 4, a, b), binary_gate(table, a, b))
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def run_trees(
     codes: Codes,
     starts: NDArray[np.int64],
@@ -90,7 +90,7 @@ def run_trees(
                 outputs[tree, offset + word] = stack[top, word]
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def run_trees_by_word(
     codes: Codes,
     starts: NDArray[np.int64],

@@ -13,9 +13,8 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import kernel, lean_step
 from gp.circuits.task import SOURCE_VOLTS
-from gp.operators import lean_step
 
 GROUND, OUT, IN = 0, 1, 2
 FIRST_INNER = 3

@@ -7,7 +7,7 @@ import numpy as np
 from deap.gp import PrimitiveTree
 from numpy.typing import ArrayLike, NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel
 from gp.circuits.analysis import FIRST_INNER, Simulator, angular, new_simulator, write_voltages
 from gp.circuits.circuit import MAX_PARTS, TERMINALS, Circuit, Part
 from gp.circuits.growth import Nursery, count_grown, grow, new_nursery
@@ -76,7 +76,7 @@ def simulate_trees(
     return volts
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _simulate(
     nursery: Nursery, simulator: Simulator, trees: Forest, volts: NDArray[np.complex128]
 ) -> None:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel, lean_step
 from evosearch.seeds import draw_seed
 from evosearch.streams import Stream, below, normal, reseed, uniform
 from gp.breeding import empty_forest, in_chunks
 from gp.circuits.language import BYPASS, CAPACITOR, CUT, INDUCTOR, SERIES, WIRE
 from gp.language import CONSTANT
-from gp.operators import Tree, copy_nodes, lean_step, put_node, subtree_end
+from gp.operators import Tree, copy_nodes, put_node, subtree_end
 from gp.population import Forest, Population
 
 _ADDED_NODES = 6
@@ -32,7 +32,7 @@ def edit(
     return Population(trees.language, in_chunks(fill, len(trees), len(trees), 1))
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _edit(
     trees: Forest,
     arity: np.ndarray,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel, lean_step
 from gp.circuits.analysis import FIRST_INNER, GROUND, IN, OUT, Network
 from gp.circuits.language import (
     BYPASS,
@@ -20,7 +20,7 @@ from gp.circuits.language import (
     WIRE,
 )
 from gp.language import CONSTANT
-from gp.operators import Tree, lean_step, put_node
+from gp.operators import Tree, put_node
 
 Integers = NDArray[np.int64]
 
@@ -53,7 +53,7 @@ def new_nursery(tree_size: int) -> Nursery:
     return Nursery._make([*(np.empty(shape, np.int64) for shape in shapes), np.empty(room)])
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def count_grown(nursery: Nursery, tree: Tree) -> tuple[int, int, bool]:
     """Grow a tree for Python, which reads the parts from the nursery."""
     network = grow(nursery, tree)

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from evosearch.members import Scored
 from evosearch.selection import proportional
 from evosearch.state import Turn
+from evosearch.toolbox import toolbox_of
 from gp.circuits.edits import edit
 from gp.circuits.language import language
 from gp.circuits.scoring import UNMET, Scorer, count_parts
 from gp.circuits.task import FilterTask
-from gp.engines import CompiledEngine, breeding_toolbox
+from gp.engines import BreedingSteps, CompiledEngine
 from gp.operators import Variation
 from gp.population import Population
 
@@ -37,13 +38,20 @@ _TRAPS = 32
 def circuit_toolbox(scorer: Scorer, size: int) -> Toolbox:
     """The steps for islands that breed `size` children a generation."""
     limit = 4 * scorer.max_parts
-    variation = Variation(0.15, 0.05, 0.1, 0.02, 0.03, 0.7, 2, max_size=limit, max_depth=limit)
+    variation = Variation(
+        crossover=0.15,
+        subtree=0.05,
+        point=0.1,
+        hoist=0.02,
+        constant=0.03,
+        inner_bias=0.7,
+        subtree_depth=2,
+        max_size=limit,
+        max_depth=limit,
+    )
     engine = CompiledEngine(language(), variation, "ramped", (1, 4))
-    toolbox = breeding_toolbox(engine, size)
     steps = _Steps(scorer, engine, size, _pitches(scorer.task))
-    for name in ("populate", "select", "vary", "evaluate", "survive", "describe"):
-        toolbox.register(name, getattr(steps, name))
-    return toolbox
+    return toolbox_of(BreedingSteps(engine, size), steps)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evosearch.jit import kernel
+from evosearch.jit import lean_kernel, lean_step
 from gp.circuits.analysis import (
     FIRST_INNER,
     Floats,
@@ -19,7 +19,7 @@ from gp.circuits.analysis import (
 from gp.circuits.growth import Nursery, grow, new_nursery, write_tidy
 from gp.circuits.language import CUT, WIRE
 from gp.numeric.cholesky import System, solve
-from gp.operators import Tree, lean_step
+from gp.operators import Tree
 from gp.population import Forest
 
 _GONE = 1e20
@@ -86,7 +86,7 @@ def new_tuner(limits: Limits, max_parts: int, tree_size: int) -> Tuner:
     )
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def tune_trees(tuner: Tuner, trees: Forest, patience: float, tuned: Forest, errors: Floats) -> None:
     """Write each tree tuned and pruned, and its error: 0 if met, infinite if it passes nothing.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.operators import lean_step
+from evosearch.jit import lean_step
 
 
 class System(NamedTuple):

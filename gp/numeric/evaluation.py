@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import int64, kernel, lean_kernel, lean_step
 from evosearch.parallel.threads import count_threads, for_chunks
 from gp.numeric.loops import STEP, over_rows
 from gp.numeric.machines import Callback, new_memory, primitive_meanings, terminal_value
@@ -20,7 +20,7 @@ from gp.numeric.tape import (
     run,
     scale_of,
 )
-from gp.operators import Tree, int64, lean_step
+from gp.operators import Tree
 from gp.population import Forest, Population
 
 _ROWS_PER_TASK = 16 * BLOCK
@@ -149,7 +149,7 @@ def _load_block(machine: Machine, data: _Table, start: int, count: int) -> None:
             block[BLOCK + row] = data.weights[start + row] if row < count else 0
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def _run_span(
     machine: Machine,
     values: NDArray[np.float64],

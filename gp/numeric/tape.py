@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.jit import int64, lean_step
 from gp.language import CONSTANT
 from gp.numeric.loops import Rule, call_python, one_of, over_rows
 from gp.numeric.primitives import BUILT_IN, OPCODES, Function
-from gp.operators import Tree, int64, lean_step
+from gp.operators import Tree
 
 BLOCK = 256
 """Rows worked on at once, so that registers stay in the first-level cache."""

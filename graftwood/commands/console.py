@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import starmap
 from typing import TextIO
 
-from graftwood.words import printable
+from evosearch.text import printable
 
 
 def say(text: str) -> None:

@@ -200,7 +200,7 @@ def test_a_table_cannot_steer_the_terminal(run, write):
 
 def test_the_compilation_notice_is_shown(run, monkeypatch):
     def compile_and_fail(*arguments):
-        logging.getLogger("evosearch.jit").info("Compiling")
+        logging.getLogger("evosearch.compilation").info("Compiling")
         raise MemoryError
 
     monkeypatch.setattr("graftwood.commands.fit.read_task", compile_and_fail)

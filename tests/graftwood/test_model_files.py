@@ -88,7 +88,7 @@ def test_loading_and_predicting_compile_nothing(formula_file, rules_file):
         "import sys, graftwood, pandas as pd\n"
         "rows = pd.DataFrame({'floor area': [1.0], 'region': ['EU'], 'sold': [0.0]})\n"
         "for path in sys.argv[1:]: graftwood.load(path).predict(rows)\n"
-        "import evosearch.jit; print(evosearch.jit.compile_seconds())"
+        "import evosearch.compilation as c; print(c.compile_seconds())"
     )
     cold = os.environ | {"NUMBA_CACHE_DIR": str(formula_file.parent / "empty")}
     command = [sys.executable, "-c", script, formula_file, rules_file]

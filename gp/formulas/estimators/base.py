@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from deap.tools import Logbook
@@ -19,6 +18,7 @@ from evosearch.learning.rows import check_weights
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
 from evosearch.persistence.checkpoints import seed_for
+from evosearch.persistence.fingerprints import digest
 from evosearch.seeds import RandomState
 from gp.engines import EngineName, check_engine
 from gp.formulas.data.sample import Floats, Loss
@@ -91,12 +91,8 @@ class FormulaEstimator(FormulaModel):
     def _fitting(self) -> Iterator[Clock]:
         """Time a fit. If it ends with no new formulas, the old ones keep their own columns."""
         Budget(self.generations, max_time=self.max_time)
-        before = dict(vars(self))
-        try:
+        with self._keeping_old_model():
             yield Clock(self.max_time)
-        finally:
-            if vars(self).get("pareto_front_") is before.get("pareto_front_"):
-                self.__dict__ = before
 
     def _training(self, frame: pd.DataFrame, targets: Floats, sample_weight: Any) -> Training:
         check_consistent_length(frame, targets.T)
@@ -121,7 +117,7 @@ class FormulaEstimator(FormulaModel):
         # A population is of use only on the same rows, with the same settings and own formulas.
         given = self.n_islands, [formula.key for formula in written]
         keys = [
-            joblib.hash((search.fingerprint[:-1], given)) if self.warm_start else ""
+            digest((search.fingerprint[:-1], given)) if self.warm_start else ""
             for search in searches
         ]
         scoring = min(_SECONDS_PER_ROW * training.targets.size, 0.4 * clock.max_time)
@@ -157,10 +153,10 @@ class FormulaEstimator(FormulaModel):
             self._front(training, output, search, most) for output, search in enumerate(searches)
         ]
         self.features_, self.outputs_ = training.features, titles
-        self.logbook_ = _joined_logbook(searches)
         states = {key: s.result.state for key, s in zip(keys, searches, strict=True) if s.result}
         self._warm = states if self.warm_start else {}
         self._choose(training, fronts)
+        self.logbook_ = _joined_logbook(searches)
 
     def _front(self, training: Training, output: int, search: Search, most: int) -> Front:
         features = search.sample.features

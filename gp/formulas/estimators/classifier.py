@@ -8,6 +8,7 @@ from scipy.special import log_expit, softmax
 from sklearn.base import ClassifierMixin
 
 from evosearch.learning.columns import read_frame
+from evosearch.text import printable
 from gp.formulas.data.sample import Floats, Loss
 from gp.formulas.data.targets import class_targets, memberships
 from gp.formulas.estimators.base import FormulaEstimator
@@ -64,7 +65,7 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
         return np.hstack([-values, values]) if len(self.classes_) == 2 else values
 
     def _title_text(self, title: str) -> str:
-        return "".join(c if c.isprintable() else " " for c in title)
+        return printable(title)
 
     def _python_ending(self) -> list[str]:
         return [

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evosearch.text import printable
 from gp.formulas.data.features import Feature
 from gp.formulas.expression.numerals import NUMERALS, Numeral
 from gp.formulas.expression.tree import Expression
@@ -101,8 +102,7 @@ def quoted(name: str) -> str:
     plain = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
     if plain and not keyword.iskeyword(name) and name not in _RESERVED:
         return name
-    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in name)
-    return f"`{shown.replace('`', '``')}`"
+    return f"`{printable(name).replace('`', '``')}`"
 
 
 def feature_text(feature: Feature, name: str) -> str:

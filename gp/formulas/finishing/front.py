@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evosearch.pareto import pareto_front
 from gp.formulas.expression.tree import Expression
 from gp.formulas.finishing.polishing import Polished
 from gp.formulas.objective.criterion import Criterion
@@ -48,12 +49,10 @@ class Front(NamedTuple):
 def front_of(found: Sequence[Polished], errors: Sequence[float], criterion: Criterion) -> Front:
     """`found` starts with the constant. `errors` are on the whole table."""
     kept: list[tuple[Polished, float]] = []
-    for one, error in sorted(
-        zip(found, errors, strict=True), key=lambda p: (p[0].formula.size, p[1])
-    ):
-        better = not kept or (max(error, criterion.floor) < kept[-1][1] and not kept[-1][0].exact)
-        if better and np.isfinite(error):
-            kept.append((one, error))
+    for index in pareto_front([one.formula.size for one in found], errors):
+        kept.append((found[index], errors[index]))
+        if found[index].exact or errors[index] <= criterion.floor:
+            break
     candidates = [one for one, _ in kept]
     chosen = len(kept) - 1 if candidates[-1].exact else _choice(candidates, found[0], criterion)
     return Front([one.formula for one in candidates], [error for _, error in kept], chosen)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import int64, lean_kernel, lean_step
 from gp.formulas.kernels.least_squares import (
     MAX_PARAMETERS,
     Workspace,
@@ -30,7 +30,7 @@ from gp.numeric.tape import (
     run,
     scale_of,
 )
-from gp.operators import Tree, int64, lean_step
+from gp.operators import Tree
 
 _EXPONENT_DRAG = 0.02
 """An exponent moves by 1 only for about this share of the loss, or a faint term's would run off."""
@@ -140,7 +140,7 @@ def _sweep(
     return loss
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def fit_constants(
     space: Workspace, tree: Tree, frozen: NDArray[np.bool_], steps: int, least_gain: float
 ) -> tuple[float, int]:

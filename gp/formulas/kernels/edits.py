@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import int64, lean_kernel, lean_step
 from evosearch.streams import Stream, below, reseed, uniform, weighted
 from gp.formulas.kernels.sums import Arithmetic
 from gp.language import CONSTANT
@@ -24,8 +24,6 @@ from gp.operators import (
     copy_nodes,
     copy_tree,
     graft,
-    int64,
-    lean_step,
     put_node,
     subtree_end,
     vary_tree,
@@ -327,7 +325,7 @@ def _pin_exponents(editor: Editor, parent: Tree, child: Tree) -> int:
     return size if changed else 0
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def edit_all(editor: Editor, seed: int, first: int, parents: Forest, children: Forest) -> None:
     """One child of each parent from `first` on, with the next parent as its mate."""
     codes, values, starts = parents

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.jit import lean_step
 from gp.formulas.kernels.losses import CUSTOM, SURROGATES, loss_rule
 from gp.numeric.cholesky import System
 from gp.numeric.loops import call_python, one_of, over_rows
 from gp.numeric.tape import BLOCK, LOSS, Machine, in_block
-from gp.operators import lean_step
 
 MAX_PARAMETERS = 96
 """Constants fitted at once. Any more in one tree keep their values."""

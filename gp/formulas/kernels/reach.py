@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from evosearch.jit import int64, lean_step
 from gp.formulas.kernels.least_squares import Workspace
 from gp.numeric.intervals import defined, monotonic
 from gp.numeric.loops import STEP, Rule, call_python
 from gp.numeric.primitives import Function
 from gp.numeric.tape import BOUNDS, POWERS, assemble, for_each_primitive, in_block, scale_of
-from gp.operators import Tree, int64, lean_step
+from gp.operators import Tree
 
 
 def bounds_rule(function: Function) -> Rule:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import kernel
+from evosearch.jit import int64, lean_kernel, lean_step
 from gp.formulas.kernels.constants import fit_constants
 from gp.formulas.kernels.least_squares import Workspace
 from gp.formulas.kernels.reach import reach
@@ -19,7 +19,7 @@ from gp.formulas.kernels.sums import (
     write_sum,
 )
 from gp.language import CONSTANT
-from gp.operators import Bench, Tree, copy_tree, depth_of, int64, lean_step, put_node
+from gp.operators import Bench, Tree, copy_tree, depth_of, put_node
 from gp.population import Forest
 
 
@@ -88,7 +88,7 @@ def _race(
     return fit_sum(space, tree, end, terms, space.n_rows)
 
 
-@kernel(_nrt=False)
+@lean_kernel
 def score(
     space: Workspace,
     bench: Bench,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.jit import int64, lean_step
 from gp.formulas.kernels.least_squares import (
     MAX_TERMS,
     Workspace,
@@ -16,7 +17,7 @@ from gp.language import CONSTANT
 from gp.numeric.cholesky import solve
 from gp.numeric.loops import over_rows
 from gp.numeric.tape import BLOCK, ONES, add_scaled, assemble, in_block, run, scale_of, scaled
-from gp.operators import Tree, copy_nodes, int64, lean_step, put_node, subtree_end
+from gp.operators import Tree, copy_nodes, put_node, subtree_end
 
 TERM = np.dtype(
     [(name, np.int64) for name in ("first", "last", "place")]

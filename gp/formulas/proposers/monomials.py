@@ -103,7 +103,17 @@ class PowerSearch:
         size = int(rng.integers(*_SIZES, endpoint=True))
         criterion = self._criterion(few, 3e-6).with_nats(16 * 4 ** rng.random())
         pinned = 1.0 if turn.generation > 1 and rng.random() < 0.5 else 0.4
-        variation = Variation(0.4, 0.0, 0.5, 0.1, 0.0, 0.7, 0, size, size)
+        variation = Variation(
+            crossover=0.4,
+            subtree=0.0,
+            point=0.5,
+            hoist=0.1,
+            constant=0.0,
+            inner_bias=0.7,
+            subtree_depth=0,
+            max_size=size,
+            max_depth=size,
+        )
         steps = _PowerSteps(
             few, criterion, self._grammar, variation, _CHILDREN, self._threads, pinned
         )

@@ -13,6 +13,7 @@ from evosearch.control.budget import Clock
 from evosearch.members import Scored
 from evosearch.seeds import draw_seed
 from evosearch.state import Turn
+from evosearch.toolbox import toolbox_of
 from gp.breeding import empty_forest, in_chunks
 from gp.formulas.kernels.edits import Editor, edit_all
 from gp.formulas.kernels.least_squares import MAX_TERMS
@@ -60,10 +61,7 @@ class Steps:
     """The share of parents drawn by fitness, and not by their standing within their size."""
 
     def toolbox(self) -> Toolbox:
-        toolbox = Toolbox()
-        for name in ("populate", "evaluate", "select", "vary", "survive"):
-            toolbox.register(name, getattr(self, name))
-        return toolbox
+        return toolbox_of(self)
 
     def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
         return niches.parents(scored, self.count, turn.rng, self.by_fitness)

@@ -11,6 +11,7 @@ from deap.base import Toolbox
 from evosearch.control.budget import Clock
 from evosearch.members import Scored
 from evosearch.state import Turn
+from evosearch.toolbox import toolbox_of
 from gp.engines import CompiledEngine, DeapEngine
 from gp.formulas.expression.tree import (
     Expression,
@@ -66,12 +67,13 @@ class SumSteps(Steps):
     by_fitness = 0.5
 
     def toolbox(self) -> Toolbox:
-        toolbox = super().toolbox()
-        toolbox.register("pack", self._engine.pack)
-        toolbox.register("unpack", self._unpack)
-        toolbox.register("check_memory", self._check_memory)
-        toolbox.register("emigrants", niches.front)
-        return toolbox
+        return toolbox_of(
+            self,
+            pack=self._engine.pack,
+            unpack=self._unpack,
+            check_memory=self._check_memory,
+            emigrants=niches.front,
+        )
 
     def populate(self, turn: Turn) -> Population:
         language = self.fitter.language

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from evosearch.jit import kernel
 from evosearch.members import Scored
+from evosearch.pareto import pareto_front
 from evosearch.selection import tournament
 from evosearch.streams import scramble
 from gp.population import Population
@@ -48,9 +49,7 @@ def best_up_to_size(
 
 def front(scored: Scored) -> NDArray[np.intp]:
     """The members that are fitter than all smaller ones."""
-    order = np.lexsort((scored.fitness, scored.members.sizes))
-    best = np.minimum.accumulate(scored.fitness[order])
-    return order[best < np.concatenate([[np.inf], best[:-1]])]
+    return pareto_front(scored.members.sizes, scored.fitness)
 
 
 def parents(scored: Scored, count: int, rng: np.random.Generator, share: float) -> NDArray[np.intp]:

@@ -125,12 +125,21 @@ class Search:
         functions = weighted_functions(language, _WEIGHTS)
         criterion = Criterion.of(sample, sample.evidence(), 1e-6).capped()
         threads = count_threads(settings.n_jobs)
-        limits = settings.max_size, settings.max_depth
         return SumSteps(
             fitter=Fitter(language, sample, np.float32, room_for(settings.max_size)),
             criterion=criterion,
             grammar=Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1)),
-            variation=Variation(0.6, 0.05, 0.25, 0.05, 0.05, 0.8, 2, *limits),
+            variation=Variation(
+                crossover=0.6,
+                subtree=0.05,
+                point=0.25,
+                hoist=0.05,
+                constant=0.05,
+                inner_bias=0.8,
+                subtree_depth=2,
+                max_size=settings.max_size,
+                max_depth=settings.max_depth,
+            ),
             count=island_size(settings.population_size, settings.n_islands),
             threads=threads,
             pinned=0.0,
