@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo
+.PHONY: test test-all lint demo
 
 test: .venv/installed
 	$(BIN)/pytest -n auto --dist loadfile
+
+test-all: .venv/installed
+	$(BIN)/pytest -n auto --dist loadfile -m ""
 
 lint: .venv/installed
 	$(BIN)/ruff check .

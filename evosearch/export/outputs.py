@@ -1,0 +1,42 @@
+"""What a model gives for a row, and the usual ways from scores to classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evosearch.export import terms as t
+from evosearch.export.terms import Term
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """A model, lowered to terms.
+
+    Attributes:
+        title: What it is, such as "A rule list".
+        predictions: The label, or each number, by name.
+        probabilities: For a classifier, that of each class.
+        rule: For a rule list, the index of the rule that decides.
+    """
+
+    title: str
+    predictions: dict[str, Term]
+    probabilities: Sequence[Term] = ()
+    rule: Term | None = None
+
+
+def logistic(log_odds: Term) -> Term:
+    return 1 / (1 + t.call("exp", -log_odds))
+
+
+def softmax(scores: Sequence[Term]) -> list[Term]:
+    """Only differences are raised, so large scores do no harm."""
+    return [
+        1 / t.total(1 if j == k else t.call("exp", other - own) for j, other in enumerate(scores))
+        for k, own in enumerate(scores)
+    ]
+
+
+def highest(scores: Sequence[Term]) -> Term:
+    """The label of the first of the highest scores."""
+    wins = (t.all_of(own >= later for later in scores[k + 1 :]) for k, own in enumerate(scores))
+    return t.cases((condition, t.label(k)) for k, condition in enumerate(wins))
