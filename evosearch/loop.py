@@ -53,6 +53,7 @@ def evolve(
 
     These are optional:
 
+    - `improve(members, turn)`: the members after a local search, which is run before `evaluate`.
     - `survive(old, children, turn)`: the next `Scored` population, by default the children.
     - `emigrants(scored)`: the indices of the members to copy to the next island, by default the
       best 2%.

@@ -35,11 +35,13 @@ class Evidence(NamedTuple):
         indices: Where each first stands in the table.
         weights: The sum of its sample weights.
         observations: The independent observations behind it: 1, or more if it repeats by chance.
+        rows: The rows to report for it. Only small whole weights count as rows.
     """
 
     indices: NDArray[np.intp]
     weights: Floats
     observations: Floats
+    rows: Floats
 
 
 def gather_evidence(
@@ -54,14 +56,23 @@ def gather_evidence(
     """
     patterns = row_keys(inputs, len(weights))
     rows, listings = merge_equal(extend_keys(patterns, target), weights)
-    counts = _count_repeats(rows.weights, listings, weights[weights > 0])
+    weights = weights[weights > 0]
+    unit = _common_unit(weights)
+    small = weights.mean() <= _MEAN_OF_REPEATS * unit
+    listed = listings // np.gcd.reduce(listings)
+    # Whole weights are counts if they are small, or if each row is listed once, as in a table of
+    # frequencies. Any other weights say how much a row matters, and not how often it was seen.
+    if small or (unit and listed.max() == 1):
+        listed = np.rint(rows.weights / unit).astype(np.int64)
+    counts = (listed // np.gcd.reduce(listed)).astype(np.float64)
     if counts.max() > 1:
         columns = [column[rows.indices] for column in inputs]
         # A target that follows from the inputs is equal whenever they are.
         if len(pd.unique(patterns[rows.indices])) < len(counts):
             columns.append(target[rows.indices])
         counts[_expected_twins(columns, len(counts)) < _EXPECTED_TWINS] = 1
-    return Evidence(rows.indices, rows.weights, counts)
+    shown = rows.weights if small and unit == 1 else listings.astype(np.float64)
+    return Evidence(rows.indices, rows.weights, counts, shown)
 
 
 def effective_size(weights: Floats, observations: Floats) -> float:
@@ -69,25 +80,16 @@ def effective_size(weights: Floats, observations: Floats) -> float:
 
     Each row's weight is shared evenly among its observations.
     """
+    return float(as_evidence(weights, observations).sum())
+
+
+def as_evidence(weights: Floats, observations: Floats) -> Floats:
+    """The weights for a likelihood, which add up to `effective_size`. The heaviest are capped."""
     each = weights / weights.max() / observations
     if len(each) > 2 * _HEAVY_ROWS:
         each = np.minimum(each, np.partition(each, -_HEAVY_ROWS - 1)[-_HEAVY_ROWS - 1] or 1.0)
     each = each / each.max()
-    return float((each @ observations) ** 2 / (each**2 @ observations))
-
-
-def _count_repeats(merged: Floats, listings: NDArray[np.intp], weights: Floats) -> Floats:
-    """How often each distinct row occurs, less any factor that all the counts share.
-
-    Whole weights are counts if they are small, or if the table lists each row once, as a table of
-    frequencies does. Any other weights say how much a row matters, and not how often it was seen.
-    """
-    listings = listings // np.gcd.reduce(listings)
-    unit = _common_unit(weights)
-    if unit and (listings.max() == 1 or weights.mean() <= _MEAN_OF_REPEATS * unit):
-        counts = np.rint(merged / unit).astype(np.int64)
-        return np.asarray(counts // np.gcd.reduce(counts), np.float64)
-    return listings.astype(np.float64)
+    return np.asarray(each * observations * (each @ observations) / (each**2 @ observations))
 
 
 def _common_unit(weights: Floats) -> float:

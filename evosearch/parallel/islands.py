@@ -108,6 +108,8 @@ class Evolution:
         else:
             parents = take(old.population.members, toolbox.select(old.population, turn))
             members = toolbox.vary(parents, turn)
+        if hasattr(toolbox, "improve"):
+            members = toolbox.improve(members, turn)
         children = newcomers = toolbox.evaluate(members, turn)
         turn.evaluations += len(members)
         if migrants is not None:
