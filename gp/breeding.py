@@ -9,9 +9,10 @@ from evosearch.jit import lean_kernel
 from evosearch.parallel.threads import for_chunks
 from evosearch.seeds import draw_seed
 from evosearch.streams import below, reseed
+from gp.forest import Forest, join_forests
 from gp.language import Language
 from gp.operators import Bench, Tree, Variation, new_bench, new_tree, random_tree, vary_tree
-from gp.population import Forest, Population, join_forests
+from gp.population import Population
 
 Method = Literal["grow", "full", "ramped"]
 

@@ -13,9 +13,10 @@ from evosearch.members import join, take
 from evosearch.state import Turn
 from gp.breeding import Method, breed, random_population
 from gp.deap_engine import BUILT_IN, Operators, breed_trees, random_trees
+from gp.forest import Forest, check_forest
 from gp.language import Language
 from gp.operators import Variation
-from gp.population import Forest, Population, check_forest
+from gp.population import Population
 from gp.tree_arrays import pack_trees, unpack_trees
 
 Arrays = Mapping[str, NDArray[Any]]

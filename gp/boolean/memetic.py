@@ -20,9 +20,10 @@ from gp.boolean.tables import MAX_INPUTS, TruthTable
 from gp.boolean.windows import room_beside, shape_of, sweep
 from gp.boolean.words import Codes
 from gp.engines import ProgramEngine, Programs
+from gp.forest import Forest
 from gp.language import Language
 from gp.operators import Variation
-from gp.population import Forest, Population
+from gp.population import Population
 
 VARIATION = Variation(
     crossover=0.35,

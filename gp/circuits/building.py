@@ -13,8 +13,9 @@ from gp.circuits.circuit import MAX_PARTS, TERMINALS, Circuit, Part
 from gp.circuits.growth import Nursery, count_grown, grow, new_nursery
 from gp.circuits.language import SERIES, language
 from gp.circuits.task import FilterTask
+from gp.forest import Forest
 from gp.operators import Tree
-from gp.population import Forest, Population
+from gp.population import Population
 
 
 def grow_circuit(tree: PrimitiveTree, task: FilterTask | None = None) -> Circuit:

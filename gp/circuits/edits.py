@@ -7,9 +7,10 @@ from evosearch.seeds import draw_seed
 from evosearch.streams import Stream, below, normal, reseed, uniform
 from gp.breeding import empty_forest, in_chunks
 from gp.circuits.language import BYPASS, CAPACITOR, CUT, INDUCTOR, SERIES, WIRE
+from gp.forest import Forest
 from gp.language import CONSTANT
 from gp.operators import Tree, copy_nodes, put_node, subtree_end
-from gp.population import Forest, Population
+from gp.population import Population
 
 _ADDED_NODES = 6
 

@@ -12,8 +12,9 @@ from gp.breeding import empty_forest, in_chunks
 from gp.circuits.building import grow_circuit
 from gp.circuits.task import FilterTask
 from gp.circuits.tuning import Limits, new_tuner, tune_trees
+from gp.forest import Forest
 from gp.language import CONSTANT
-from gp.population import Forest, Population
+from gp.population import Population
 
 UNMET = 1000.0
 """A circuit that meets its task has its number of parts as fitness. Others add error to this."""

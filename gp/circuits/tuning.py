@@ -18,15 +18,19 @@ from gp.circuits.analysis import (
 )
 from gp.circuits.growth import Nursery, grow, new_nursery, write_tidy
 from gp.circuits.language import CUT, WIRE
-from gp.numeric.cholesky import System, solve
+from gp.forest import Forest
+from gp.numeric.cholesky import System
+from gp.numeric.levenberg_marquardt import Damping, Progress, levenberg_marquardt
 from gp.operators import Tree
-from gp.population import Forest
 
 _GONE = 1e20
 """Multiplying a part's strength by this makes it a wire, and dividing cuts it."""
 _IDLE = 1.02
 """A part is idle if the error grows by less than this without it."""
 _LONGEST_STEP = 2.0
+"""No value changes by more than e to this in one step, since the linear model holds no further."""
+_DAMPING = Damping(first=1.0, least=1e-6, most=1e7, fall=4.0, rise=5.0, restart=0.0)
+"""A new circuit starts far from its best values, so the first steps are short."""
 
 
 class Limits(NamedTuple):
@@ -134,33 +138,20 @@ def _score(tuner: Tuner, network: Network) -> float:
 @lean_step
 def _tune(tuner: Tuner, network: Network, patience: float) -> float:
     """Levenberg-Marquardt on the logarithms of the values. Returns the error reached."""
-    strength, system = network.strength, tuner.system
-    error, damping, slow = _score(tuner, network), 1.0, 0
-    for _ in range(int(patience)):
-        if not 0 < error < math.inf or slow == 2:
-            break
-        _linearise(tuner, network)
-        for part in range(len(strength)):
-            system.before[part] = strength[part]
-        while True:
-            _take_step(tuner, strength, damping)
-            trial = _score(tuner, network)
-            if trial < error:
-                break
-            damping *= 5
-            if damping > 1e7:
-                for part in range(len(strength)):
-                    strength[part] = system.before[part]
-                return error
-        slow = slow + 1 if trial > error * (1 - 1 / patience) else 0
-        error, damping = trial, max(damping / 4, 1e-6)
-    return error
+    error, problem, size = _score(tuner, network), (tuner, network), len(network.strength)
+    if not (0 < error < math.inf and patience):
+        return error
+    _linearise(problem)
+    return _minimise(problem, tuner.system, size, error, _DAMPING, 2 * int(patience), 1 / patience)
 
 
 @fast_step
-def _linearise(tuner: Tuner, network: Network) -> None:
+def _linearise(problem: tuple[Tuner, Network]) -> None:
     """Set the normal equations, from the frequencies that miss their limits."""
+    tuner, network = problem
     jacobian, size = tuner.jacobian, len(network.strength)
+    for part in range(size):
+        tuner.system.before[part] = network.strength[part]
     find_slopes(tuner.simulator, network, jacobian)
     for point in range(len(tuner.misses)):
         jacobian[size, point] = -tuner.misses[point]
@@ -176,18 +167,26 @@ def _linearise(tuner: Tuner, network: Network) -> None:
             tuner.system.normal[row, column] = total
 
 
-@lean_step
-def _take_step(tuner: Tuner, strength: Floats, damping: float) -> None:
-    system, most = tuner.system, math.exp(tuner.limits.reach)
-    for part in range(len(strength)):
-        system.ridge[part] = damping
-    solve(system, len(strength), 1e-14)
+@lean_step(forceinline=True)
+def _damp(problem: tuple[Tuner, Network], progress: Progress) -> None:
+    for part in range(len(problem[1].strength)):
+        problem[0].system.ridge[part] = progress.damping
+
+
+@lean_step(forceinline=True)
+def _move(problem: tuple[Tuner, Network]) -> None:
+    tuner, network = problem
+    system, strength, most = tuner.system, network.strength, math.exp(tuner.limits.reach)
     longest = _LONGEST_STEP
     for part in range(len(strength)):
         longest = max(longest, abs(system.step[part]))
     for part in range(len(strength)):
         moved = system.before[part] * math.exp(system.step[part] * _LONGEST_STEP / longest)
-        strength[part] = min(max(moved, 1 / most), most)
+        strength[part] = min(max(moved, 1 / most), most) if system.step[part] else moved
+
+
+_error = lean_step(lambda problem: _score(*problem), forceinline=True)
+_minimise = levenberg_marquardt(_linearise, _damp, _move, _error, rcond=1e-14)
 
 
 @lean_step

@@ -76,10 +76,11 @@ def power(base: Any, exponent: Any) -> Any:
     return np.where((base < 0) & (base > -np.inf) & ~whole, np.nan, value)
 
 
-FUNCTIONS = {
+SINGLE_PRECISION = {
     getattr(np, function.__name__): function
     for function in (exp, log, sin, cos, tanh, arctan, arcsin, arccos, power)
 }
+"""These stand in for NumPy's functions, which would call the C library once for each lane."""
 
 
 def _wave(x: Any, shift: float) -> Any:

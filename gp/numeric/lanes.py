@@ -12,6 +12,8 @@ from llvmlite import ir
 from numba.core.cgutils import get_or_insert_function
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from gp.numeric.elementary import SINGLE_PRECISION
+
 _ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
 _BITWISE: dict[np.ufunc, str] = {
     np.add: "add",
@@ -35,9 +37,6 @@ _COMPOSED: dict[np.ufunc, Callable[..., Any]] = {
     np.invert: lambda x: x ^ 1,
 }
 
-single_precision: dict[np.ufunc, Callable[..., Any]] = {}
-"""float32 forms of the functions that would otherwise call the C library once for each lane."""
-
 
 class Lanes(NDArrayOperatorsMixin):
     """Floats, integers or Booleans, one to a lane."""
@@ -53,8 +52,8 @@ class Lanes(NDArrayOperatorsMixin):
         values = [operand.value for operand in operands]
         if ufunc in _COMPOSED:
             return _COMPOSED[ufunc](*operands)
-        if self.single and ufunc in single_precision:
-            return single_precision[ufunc](*operands)
+        if self.single and ufunc in SINGLE_PRECISION:
+            return SINGLE_PRECISION[ufunc](*operands)
         if isinstance(self.kind, ir.IntType):
             return self._wrap(getattr(self.builder, _BITWISE[ufunc])(*values))
         if ufunc in _COMPARISONS:

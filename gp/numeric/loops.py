@@ -9,10 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gp.numeric.elementary import FUNCTIONS
-from gp.numeric.lanes import Lanes, single_precision
-
-single_precision.update(FUNCTIONS)
+from gp.numeric.lanes import Lanes
 
 STEP = 32
 """A loop's length is a multiple of this."""

@@ -3,7 +3,7 @@
 import ctypes
 import inspect
 import numbers
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from gp.language import Language
 from gp.numeric.loops import Rule
-from gp.numeric.primitives import OPCODES, Function, built_in_for, custom_function
+from gp.numeric.primitives import BUILT_IN, OPCODES, Function, built_in_for, custom_function
 from gp.numeric.tape import BLOCK, FIRST_CUSTOM, ONES
 
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double))
@@ -26,23 +26,35 @@ def new_memory(size: int, dtype: DTypeLike) -> NDArray[np.floating]:
     return memory
 
 
-def primitive_meanings(language: Language) -> tuple[NDArray[np.int32], dict[int, Function]]:
-    """An array with each primitive's opcode, and the functions among them that have no kernel."""
+def primitive_meanings(
+    language: Language, codes: Iterable[int] | None = None
+) -> tuple[NDArray[np.int32], dict[int, Function]]:
+    """The opcode of each primitive among `codes`, by default all; and the user's, by opcode."""
     meaning = np.full(len(language.nodes), ONES, np.int32)
     custom = {}
-    for code in range(1, language.first_argument):
-        node = language.nodes[code]
-        if (function := language.pset.context.get(node.name)) is None:
-            raise ValueError(f"{node.name} has no function in the primitive set.")
-        if (known := built_in_for(function)) and known.arity == node.arity:
-            meaning[code] = OPCODES[known.name]
+    for code in range(language.first_argument) if codes is None else codes:
+        if not language.arity[code]:
+            continue
+        node, function = language.nodes[code], array_function(language, code)
+        if isinstance(function, Function) and function is BUILT_IN.get(function.name):
+            meaning[code] = OPCODES[function.name]
             continue
         if not isinstance(function, Function):
-            # A function from a plain DEAP set may branch on its arguments, so it gets them singly.
-            function = custom_function(node.name, node.arity, np.vectorize(function, [float]))
+            function = custom_function(node.name, node.arity, function)
         meaning[code] = FIRST_CUSTOM + code
         custom[FIRST_CUSTOM + code] = function
     return meaning, custom
+
+
+def array_function(language: Language, code: int) -> Callable[..., Any]:
+    """A primitive as a function of arrays."""
+    node = language.nodes[code]
+    if (function := language.pset.context.get(node.name)) is None:
+        raise ValueError(f"{node.name} has no function in the primitive set.")
+    if (known := built_in_for(function)) and known.arity == node.arity:
+        return known
+    # A function from a plain DEAP set may branch on its arguments, so it gets them singly.
+    return function if isinstance(function, Function) else np.vectorize(function, [float])
 
 
 def terminal_value(language: Language, code: int) -> float:

@@ -15,7 +15,17 @@ from typing import Any
 import numpy as np
 from deap.gp import PrimitiveSet
 
-from gp.numeric.intervals import Bounds, even, monotonic, power, quotient, sampled, wave
+from gp.numeric.intervals import (
+    Bounds,
+    Range,
+    defined,
+    even,
+    monotonic,
+    power,
+    quotient,
+    sampled,
+    wave,
+)
 
 FunctionSpec = str | Callable[..., Any]
 
@@ -46,6 +56,10 @@ class Function:
         if self.name in BUILT_IN:
             return self.apply(*arguments)
         return _on_copies(self.apply, *arguments)
+
+    def over(self, *ranges: Range) -> Range:
+        """Interval evaluation, on arrays or in a kernel. NaN shows a pole or a gap on the way."""
+        return defined(self.bounds(*ranges), *ranges)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return as_function, (self.name if self.name in BUILT_IN else self.apply,)

@@ -15,9 +15,10 @@ from gp.boolean.rewriting import MAX_CASES, Rules
 from gp.boolean.tables import all_inputs, bits_at, pack_cases, truth_table
 from gp.boolean.windows import cases_of_gap, shape_of, sweep
 from gp.breeding import random_population
+from gp.forest import Forest
 from gp.language import Language
 from gp.operators import Variation
-from gp.population import Forest, Population
+from gp.population import Population
 
 COMPLETE = [KOZA_GATES, ("NAND",), ("AND", "OR", "NOT"), ("XNOR", "AND", "XOR"), tuple(GATES)]
 SEEDS = st.integers(0, 999)

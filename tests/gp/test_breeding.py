@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from gp import Population, Variation, primitive_set
 from gp.breeding import breed, random_population
+from gp.forest import check_forest
 from gp.language import Language
-from gp.population import check_forest
 
 LANGUAGE = Language(primitive_set(["add", "mul", "sin", "neg"], 3))
 OPERATORS = ["crossover", "subtree", "point", "hoist", "constant"]

@@ -147,3 +147,18 @@ def test_a_fraction_survives_in_a_set_of_whole_random_constants():
     pset.addEphemeralConstant("digit", partial(random.randint, 0, 9))
     tree = deap_gp.PrimitiveTree.from_string("add(0.5, 3)", pset)
     assert str(gp.Population.from_trees([tree], pset)[0]) == "add(0.5, 3)"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_primitives_of_three_arguments_are_evaluated(dtype):
+    pset = gp.primitive_set(["add", "mul"], 2)
+    pset.addPrimitive(lambda test, yes, no: yes if test > 0 else no, 3, "choose")
+    pset.addTerminal(math.pi, "pi")
+    population = random_population(Language(pset), 60, gp.Variation(), np.random.default_rng(0))
+    trees, X = population.to_trees(), np.random.default_rng(0).normal(size=(9, 2)).astype(dtype)
+    assert 0 < sum("choose" in str(tree) for tree in trees) < len(trees)
+    expected = np.array([[deap_gp.compile(tree, pset)(*row) for row in X] for tree in trees])
+    np.testing.assert_allclose(population.evaluate(X), expected, rtol=1e-4, atol=1e-5)
+    errors = population.mean_squared_error(X, np.ones(9))
+    np.testing.assert_allclose(errors, ((expected - 1) ** 2).mean(axis=1), rtol=1e-4)
+    assert parse(pset, "choose(-1, 2, 3)").evaluate(X).tolist() == [[3] * 9]

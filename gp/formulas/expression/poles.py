@@ -1,21 +1,20 @@
 """Proving that a formula has no pole or gap while its inputs stay within their ranges."""
 
-from typing import Any
-
 import numpy as np
 
 from gp.formulas.data.sample import Floats
 from gp.formulas.expression.tree import Expression
-from gp.numeric.intervals import Range, defined
+from gp.numeric.intervals import Range
 from gp.numeric.primitives import Function
 
 _MOST_BOXES, _MOST_SPLITS = 2048, 24
+"""A true pole never clears, so the subdivision needs an end. Past these, doubt counts as a pole."""
 
 
 def reach_of(formula: Expression, low: Floats, high: Floats) -> float:
     """A bound on the width of the formula's range, or infinity if it may be undefined somewhere.
 
-    Interval arithmetic overestimates when an input occurs twice, so boxes in doubt are halved.
+    Interval arithmetic overestimates when an input occurs twice, so boxes in doubt are bisected.
     """
     lows, highs, least, most = low[:, None], high[:, None], np.inf, -np.inf
     suspects: list[int] = []
@@ -49,9 +48,8 @@ def _suspects(formula: Expression, lows: Floats, highs: Floats) -> list[int]:
 
 
 def _bounds(formula: Expression, lows: Floats, highs: Floats) -> Range:
-    def on_call(function: Function, *arguments: Any) -> Range:
-        return defined(function.bounds(*arguments), *arguments)
-
     zero = np.zeros(lows.shape[1])
     with np.errstate(all="ignore"):
-        return formula.fold(lambda c: (zero + c, zero + c), lambda i: (lows[i], highs[i]), on_call)
+        return formula.fold(
+            lambda c: (zero + c, zero + c), lambda i: (lows[i], highs[i]), Function.over
+        )

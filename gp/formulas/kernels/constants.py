@@ -1,6 +1,6 @@
-"""Fitting a tree's constants: Levenberg-Marquardt, with derivatives by a backward pass."""
+"""Fitting a tree's constants: Levenberg-Marquardt, with derivatives by reverse-mode autodiff."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from gp.formulas.kernels.least_squares import (
     weigh_block,
 )
 from gp.language import CONSTANT
-from gp.numeric.cholesky import solve
+from gp.numeric.levenberg_marquardt import Damping, Progress, levenberg_marquardt
 from gp.numeric.loops import Rule, call_python, over_rows
 from gp.numeric.primitives import Function
 from gp.numeric.tape import (
@@ -32,8 +32,13 @@ from gp.numeric.tape import (
 )
 from gp.operators import Tree
 
-_EXPONENT_DRAG = 0.02
+_EXPONENT_RIDGE = 0.02
 """An exponent moves by 1 only for about this share of the loss, or a faint term's would run off."""
+
+_SINGLE = Damping(first=1e-4, least=1e-6, most=1e4, fall=8.0, rise=16.0, restart=1e-4)
+_DOUBLE = _SINGLE._replace(least=1e-14)
+"""As shares of each constant's curvature. Most fits start near their minimum and get few steps,
+so the damping starts low and changes fast. It stays above the rounding of float32 or float64."""
 
 
 def _operand(adjoint: Any, row: Any, scale: Any) -> tuple[Any, Any]:
@@ -140,6 +145,47 @@ def _sweep(
     return loss
 
 
+class _Problem(NamedTuple):
+    space: Workspace
+    values: NDArray[np.float64]
+    program: tuple[int, int, int]
+    n_parameters: int
+
+
+@lean_step(forceinline=True)
+def _linearise(problem: _Problem) -> float:
+    space, values, program, count = problem
+    for index in range(count):
+        space.system.before[index] = values[space.parameters[index, 0], space.parameters[index, 1]]
+    return _sweep(space, values, program, count)
+
+
+@lean_step(forceinline=True)
+def _damp(problem: _Problem, progress: Progress) -> None:
+    """Marquardt's scaling. A gain halves the exponents' ridge, and a miss multiplies it by 8."""
+    system = problem.space.system
+    ridge = _EXPONENT_RIDGE * progress.loss * 2.0 ** (3 * progress.rejected - progress.accepted)
+    for index in range(problem.n_parameters):
+        system.ridge[index] = progress.damping * system.normal[index, index]
+        system.ridge[index] += ridge if problem.space.parameters[index, 1] else 0.0
+
+
+@lean_step(forceinline=True)
+def _move(problem: _Problem) -> None:
+    system, parameters = problem.space.system, problem.space.parameters
+    for index in range(problem.n_parameters):
+        node, column = parameters[index, 0], parameters[index, 1]
+        problem.values[node, column] = system.before[index] + system.step[index]
+
+
+@lean_step(forceinline=True)
+def _loss(problem: _Problem) -> float:
+    return _sweep(problem.space, problem.values, problem.program, int64(0))
+
+
+_minimise = levenberg_marquardt(_linearise, _damp, _move, _loss, rcond=0.0)
+
+
 @lean_kernel
 def fit_constants(
     space: Workspace, tree: Tree, frozen: NDArray[np.bool_], steps: int, least_gain: float
@@ -148,36 +194,12 @@ def fit_constants(
 
     It stops after `steps` tries, or two that cut the loss by less than the share `least_gain`.
     """
-    values, system, none = tree.values, space.system, int64(0)
+    none = int64(0)
     program = assemble(space.machine, tree, none, len(tree.codes), none, np.bool_(False))
     count = _list_parameters(space, tree, frozen) if steps else none
-    loss = _sweep(space, values, program, count)
+    problem = _Problem(space, tree.values, program, count)
+    loss = _linearise(problem)
     if not (count and loss < np.inf):
         return loss, none
-    least_damping = 1e-6 if space.machine.memory.itemsize == 4 else 1e-14
-    damping, drag, stale, idle = 1e-4, _EXPONENT_DRAG, False, 0
-    for _ in range(steps):
-        if stale:
-            _sweep(space, values, program, count)
-        for index in range(count):
-            node, column = space.parameters[index, 0], space.parameters[index, 1]
-            system.before[index] = values[node, column]
-            system.ridge[index] = damping * system.normal[index, index]
-            system.ridge[index] += drag * loss if column else 0.0
-        solve(system, count, 0.0)
-        for index in range(count):
-            values[space.parameters[index, 0], space.parameters[index, 1]] += system.step[index]
-        trial = _sweep(space, values, program, none)
-        stale = trial < loss
-        if stale:
-            idle += trial > loss * (1 - least_gain)
-            loss, damping, drag = trial, max(damping / 8, least_damping), drag / 2
-        else:
-            for index in range(count):
-                node, column = space.parameters[index, 0], space.parameters[index, 1]
-                values[node, column] = system.before[index]
-            idle += trial < loss * (1 + least_gain)
-            damping, drag = max(damping * 16, 1e-4), drag * 8
-        if idle >= 2 or damping > 1e4:
-            break
-    return loss, count
+    damping = _SINGLE if space.machine.memory.itemsize == 4 else _DOUBLE
+    return _minimise(problem, space.system, count, loss, damping, steps, least_gain), count

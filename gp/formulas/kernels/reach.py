@@ -1,4 +1,4 @@
-"""How far a tree's output can go when each input ranges over an interval."""
+"""Interval evaluation of a tree on the tape: how far its output can go over the inputs' ranges."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from evosearch.jit import int64, lean_step
 from gp.formulas.kernels.least_squares import Workspace
-from gp.numeric.intervals import defined, monotonic
+from gp.numeric.intervals import monotonic
 from gp.numeric.loops import STEP, Rule, call_python
 from gp.numeric.primitives import Function
 from gp.numeric.tape import BOUNDS, POWERS, assemble, for_each_primitive, in_block, scale_of
@@ -17,8 +17,7 @@ def bounds_rule(function: Function) -> Rule:
     def rule(a_low: Any, a_high: Any, b_low: Any, b_high: Any, a_scale: Any, b_scale: Any) -> Any:
         a = monotonic(lambda end: end * a_scale)((a_low, a_high))
         b = monotonic(lambda end: end * b_scale)((b_low, b_high))
-        arguments = (a, b)[: function.arity]
-        return defined(function.bounds(*arguments), *arguments)
+        return function.over(*(a, b)[: function.arity])
 
     return rule
 
