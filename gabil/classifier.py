@@ -16,10 +16,11 @@ from evosearch.control.budget import Clock
 from evosearch.control.result import Interrupted
 from evosearch.learning.classes import find_classes, read_labels
 from evosearch.learning.columns import Category, column_names, read_frame
+from evosearch.learning.description import describe_columns
 from evosearch.learning.model import Functions, ReadableModel
 from evosearch.learning.rows import check_weights
 from evosearch.seeds import RandomState
-from gabil.data.training import MAX_CLASSES, Batch, prepare, read_cells
+from gabil.data.training import MAX_CLASSES, Batch, prepare
 from gabil.learning import Settings, Start, learn
 from gabil.model import code, export, storage
 from gabil.model.rules import OneOf, RuleList, first_match
@@ -166,6 +167,7 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         chosen = recount(self._model(), training)
         self._memory = batch, start
         self._adopt(self._fitted._replace(front=[chosen], chosen=chosen))
+        self._describe_columns(batch)
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Batch:
@@ -184,10 +186,22 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         lesson = learn(settings, training, clock, self._memory[1] if self._memory else None)
         self._memory = (batch.copy(), lesson.start) if keep_rows else None
         self._adopt(storage.Fitted(classes, training.columns, lesson.front, lesson.chosen))
+        self._describe_columns(batch)
         self.logbook_ = lesson.result.logbook
         if lesson.result.stopped_by == "interrupt":
             raise Interrupted(lesson.result)
         return self
+
+    def _describe_columns(self, batch: Batch) -> None:
+        """Once the front is final, set `columns_`, and drop the users' text that isn't needed."""
+        self.columns_ = describe_columns(batch.frame, column_names(self), booleans="category")
+        private = self._private_columns()
+        front = [e for e in self.pareto_front_ if private.isdisjoint(c.index for c in e.columns)]
+        self._adopt(self._fitted._replace(front=front))
+        self._forget_unused_categories()
+
+    def _used_columns(self) -> set[int]:
+        return {column.index for column in self._model().columns}
 
     def use(self, entry: RuleList) -> Self:
         """Make an entry of `pareto_front_` the model."""
@@ -220,10 +234,9 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """For each row, the index in `rules_` of the rule that fires: `len(rules_)` for none."""
-        model = self._model()
-        frame = read_frame(self, X, reset=False)
-        table = {each.index: read_cells(frame.iloc[:, each.index], each) for each in model.columns}
-        return first_match([rule.conditions for rule in model.rules], table, len(frame))
+        return first_match(
+            [rule.conditions for rule in self._model().rules], *self._read_columns(X)
+        )
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class."""

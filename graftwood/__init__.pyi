@@ -5,6 +5,6 @@ from .plots import plot_front as plot_front
 from .plots import plot_predictions as plot_predictions
 from .plots import plot_progress as plot_progress
 from .report import write_report as write_report
-from .tables.hints import Hints as Hints
-from .tables.training import Table as Table
-from .tables.training import read_table as read_table
+from .tables.options import Hints as Hints
+from .tables.read import Table as Table
+from .tables.read import read_table as read_table

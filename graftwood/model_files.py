@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +13,12 @@ import msgspec
 import numpy as np
 
 from evosearch.persistence.files import atomic_write
-from graftwood.tables.schema import Column, Schema
 
 if TYPE_CHECKING:  # A bad file is refused before scikit-learn has taken a second to load.
     from evosearch.learning.model import Functions, ReadableModel
+    from graftwood.tables.schema import Layout, Schema
 
-FORMAT, VERSION = "graftwood-model", 1
+FORMAT, VERSION = "graftwood-model", 2
 MAX_BYTES, MAX_VALUES, MAX_NESTING = 16_000_000, 1_000_000, 32
 
 _PACKAGE_OF = {
@@ -42,12 +42,12 @@ class _Stamp:
 class _Contents:
     estimator: str
     fitted: dict[str, Any]
-    table: Schema | None = None
+    table: dict[str, Any] | None = None
     checksum: str | None = None
 
 
 def save(
-    model: "ReadableModel", path: str | os.PathLike[str], schema: Schema | None = None
+    model: "ReadableModel", path: str | os.PathLike[str], schema: "Schema | None" = None
 ) -> None:
     """Write a fitted model as JSON. If that fails, a file already at `path` is untouched.
 
@@ -60,26 +60,24 @@ def save(
     if name not in _PACKAGE_OF:
         raise ValueError(f"Only {', '.join(_PACKAGE_OF)} can be saved, not {name}.")
     fitted = model.to_dict()
+    if schema:
+        fitted["columns"] = msgspec.to_builtins(schema.applied_to(model).columns_)
     fitted["parameters"] = _portable(fitted["parameters"])
     fitted["logbook"] = _thinned(fitted["logbook"])
-    if schema and [column.name for column in schema.columns] != fitted["column_names"]:
-        raise ValueError("The schema's columns are not those that the model learned from.")
-    if schema:
-        columns = list(map(Column.shortened, schema.columns, model.categories_))
-        schema = replace(schema, columns=columns)
+    layout = schema.layout if schema else None
     try:
-        data = _encode(name, fitted, schema)
+        data = _encode(name, fitted, layout)
     except ValueError:
         stored = fitted["model"]
         stored.update(front=[stored["front"][stored["chosen"]]], chosen=0)
-        data = _encode(name, fitted, schema)
+        data = _encode(name, fitted, layout)
         warnings.warn("The front is too large to save; only the model in use is.", stacklevel=2)
     with atomic_write(path) as file:
         file.write(data)
 
 
-def _encode(estimator: str, fitted: dict[str, Any], schema: Schema | None) -> bytes:
-    contents = {"estimator": estimator, "fitted": fitted, "table": msgspec.to_builtins(schema)}
+def _encode(estimator: str, fitted: dict[str, Any], layout: "Layout | None") -> bytes:
+    contents = {"estimator": estimator, "fitted": fitted, "table": msgspec.to_builtins(layout)}
     stamped = {"format": FORMAT, "version": VERSION, "checksum": _checksum(contents), **contents}
     data = msgspec.json.encode(stamped) + b"\n"
     _check_limits(data, "The model")
@@ -101,11 +99,11 @@ def load(path: str | os.PathLike[str], functions: "Functions" = ()) -> "Readable
 
 def load_with_schema(
     path: str | os.PathLike[str], functions: "Functions" = ()
-) -> tuple["ReadableModel", Schema | None]:
+) -> tuple["ReadableModel", "Schema | None"]:
     with Path(path).open("rb") as file:
         data = file.read(MAX_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
     _check_limits(data, str(path))
-    _check_stamp(data, str(path))
+    version = _check_stamp(data, str(path))
     try:
         contents = _decode(data)
         estimator = getattr(import_module(_PACKAGE_OF[contents.estimator]), contents.estimator)
@@ -114,9 +112,22 @@ def load_with_schema(
             known = given.keys() & estimator().get_params()
             contents.fitted["parameters"] = _portable({name: given[name] for name in known})
         model = estimator.from_dict(contents.fitted, functions)
+        schema = _schema(model, contents.table, version)
     except ValueError as error:
         raise ValueError(f"{path} can't be loaded: {error}") from None
-    return model, contents.table
+    return model, schema
+
+
+def _schema(model: "ReadableModel", table: dict[str, Any] | None, version: int) -> "Schema | None":
+    from graftwood.migration import describe_from_version_1
+    from graftwood.tables.schema import Layout, Schema
+
+    layout: Layout | None
+    if version == 1:
+        layout = describe_from_version_1(model, table)
+    else:
+        layout = msgspec.convert(table, Layout | None)
+    return Schema(layout, model.columns_) if layout else None
 
 
 def _decode(data: bytes) -> _Contents:
@@ -128,13 +139,11 @@ def _decode(data: bytes) -> _Contents:
             "Its checksum doesn't match, so it is damaged or was edited. "
             'If you meant to edit it, delete its "checksum".'
         )
-    table = contents.table
-    if table and [column.name for column in table.columns] != contents.fitted.get("column_names"):
-        raise ValueError("Its table's columns are not its model's.")
     return contents
 
 
-def _check_stamp(data: bytes, name: str) -> None:
+def _check_stamp(data: bytes, name: str) -> int:
+    """Return the format's version."""
     try:
         stamp = msgspec.json.decode(data, type=_Stamp)
     except ValueError as error:
@@ -146,6 +155,7 @@ def _check_stamp(data: bytes, name: str) -> None:
             f"{name} has format version {stamp.version}, newer than this release's {VERSION}. "
             "Upgrade Graftwood to open it."
         )
+    return stamp.version
 
 
 def _check_limits(data: bytes, name: str) -> None:

@@ -21,7 +21,7 @@ from evosearch.drawing import render
 from evosearch.persistence.files import atomic_write
 from graftwood.comparison import MAX_ROWS, as_text_rows, compare_fitted
 from graftwood.plots import plot_front, plot_predictions, plot_progress
-from graftwood.tables.training import Table
+from graftwood.tables.read import Table
 from graftwood.tasks import check_predictor, commonest_class_accuracy, scores, show_score, size_unit
 
 

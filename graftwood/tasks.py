@@ -13,7 +13,7 @@ import gabil
 import gp
 from evosearch.learning.columns import holds_classes, is_categorical
 from evosearch.learning.model import ReadableModel
-from graftwood.words import count, quote
+from evosearch.text import count, quote
 
 
 def choose_model(y: pd.Series, kind: str = "auto") -> ReadableModel:

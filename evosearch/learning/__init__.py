@@ -1,1 +1,1 @@
-"""What the formula and rule estimators share: reading columns, and putting rows in order."""
+"""What the formula and rule estimators share: describing and reading columns, and ordering rows."""

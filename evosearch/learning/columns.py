@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,17 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-Category = str | int | float | bool
+from evosearch.learning.cells.spelling import Category
+
+Kind = Literal["number", "boolean", "time", "duration", "category"]
 
 MOST_NUMBERED_CLASSES = 10
+
+_KIND_OF_CONTENT: dict[str, Kind] = {
+    "boolean": "boolean",
+    **dict.fromkeys(("date", "datetime", "datetime64"), "time"),
+    **dict.fromkeys(("time", "timedelta", "timedelta64"), "duration"),
+}
 
 
 class Categories(NamedTuple):
@@ -23,9 +31,14 @@ class Categories(NamedTuple):
     codes: NDArray[np.intp]
 
 
+def from_other_frames(X: Any) -> Any:
+    """A Polars or Arrow table as a pandas frame with the same types. Anything else is unchanged."""
+    return X.to_pandas() if hasattr(X, "to_pandas") else X
+
+
 def read_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFrame:
     """Check `X`'s shape and names as scikit-learn does, and view it as a frame with its dtypes."""
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X := from_other_frames(X), pd.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs both.")
         if repeated := [name for name, count in Counter(X.columns).items() if count > 1]:
@@ -58,6 +71,18 @@ def is_categorical(column: pd.Series) -> bool:
     )
 
 
+def kind_of(column: pd.Series) -> Kind:
+    if column.dtype.kind in "fiu":
+        return "number"
+    if is_categorical(column):
+        return "category"
+    return _KIND_OF_CONTENT.get(pd.api.types.infer_dtype(column), "number")
+
+
+def has_zone(times: pd.Series) -> bool:
+    return any(getattr(time, "tzinfo", None) for time in times.dropna().iloc[:1])
+
+
 def holds_classes(y: pd.Series) -> bool:
     """Text and Booleans do. So do a few whole numbers, each seen five times on average."""
     if is_categorical(y) or y.dtype.kind == "b":
@@ -74,7 +99,9 @@ def as_numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
     spelled = pd.api.types.infer_dtype(column) if column.dtype.kind == "O" else ""
     if spelled in ("date", "datetime"):
         column = pd.to_datetime(column, utc=True)
-    if spelled == "timedelta":
+    if spelled == "time":  # A time of day is the time since midnight.
+        column = column.astype(object).map(lambda time: f"{time:%H:%M:%S.%f}", na_action="ignore")
+    if spelled in ("timedelta", "time"):
         column = pd.to_timedelta(column)
     if column.dtype.kind == "M":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
@@ -98,20 +125,8 @@ def as_categories(column: pd.Series) -> Categories:
     codes, found = pd.factorize(column)
     plain = [_plain(value) for value in found]
     values = sorted(set(plain), key=lambda value: (isinstance(value, str), value))
-    return Categories(values, _recode(codes, plain, values, unseen=-1))
-
-
-def match_categories(column: pd.Series, values: list[Category]) -> NDArray[np.intp]:
-    """Each row's index in `values`: -1 if the cell is missing, `len(values)` if it is new."""
-    found = as_categories(column)
-    return _recode(found.codes, found.values, values, unseen=len(values))
-
-
-def _recode(
-    codes: NDArray[np.intp], old: list[Category], new: list[Category], unseen: int
-) -> NDArray[np.intp]:
-    place = {value: index for index, value in enumerate(new)}
-    return np.array([*(place.get(value, unseen) for value in old), -1], np.intp)[codes]
+    place = {value: index for index, value in enumerate(values)}
+    return Categories(values, np.array([*map(place.get, plain), -1], np.intp)[codes])
 
 
 def _plain(value: Any) -> Category:

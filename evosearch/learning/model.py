@@ -14,6 +14,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from evosearch.drawing import render
+from evosearch.learning.cells.spelling import Category
+from evosearch.learning.columns import column_names, read_frame
+from evosearch.learning.description import (
+    MOST_CATEGORIES_LISTED,
+    MOST_PUBLIC_CATEGORIES,
+    ColumnDescription,
+)
+from evosearch.learning.reading import read_column, warn_of_unseen
 
 Functions = Sequence[Callable[..., Any]]
 
@@ -25,10 +33,22 @@ class _Stored:
     column_names: list[str] | None
     logbook: list[dict[str, int | float | None]]
     model: dict[str, Any]
+    columns: list[ColumnDescription] | None = None
 
 
 class ReadableModel(BaseEstimator):
-    """An estimator that prints, draws, and turns into JSON data and back."""
+    """An estimator that prints, draws, and turns into JSON data and back.
+
+    Attributes:
+        columns_: A `ColumnDescription` of each column, by which new cells are read.
+    """
+
+    columns_: list[ColumnDescription]
+
+    @property
+    def categories_(self) -> list[list[Category] | None]:
+        """For each column, the categories that the front names, or None if it holds none."""
+        raise NotImplementedError
 
     def export_text(self) -> str:
         """The model as text."""
@@ -48,6 +68,7 @@ class ReadableModel(BaseEstimator):
             None if names is None else list(names),
             list(self.logbook_),
             self._fitted_data(),
+            self.columns_,
         )
         return dict(msgspec.json.decode(msgspec.json.encode(stored, enc_hook=_as_plain)))
 
@@ -65,7 +86,41 @@ class ReadableModel(BaseEstimator):
         for record in stored.logbook:
             model.logbook_.record(**{k: np.nan if v is None else v for k, v in record.items()})
         model._restore(stored.model, functions)
+        model.columns_ = stored.columns or _version_1_columns(model, stored.model)
+        described = [(column.name, column.kind == "category") for column in model.columns_]
+        named = zip(column_names(model), model.categories_, strict=True)
+        if described != [(name, categories is not None) for name, categories in named]:
+            raise ValueError("The descriptions of the columns don't match the model.")
         return model
+
+    def _used_columns(self) -> set[int]:
+        """The indices of the columns that the model in use reads."""
+        raise NotImplementedError
+
+    def _read_columns(self, X: Any, warn_of_gaps: bool = True) -> tuple[dict[int, Any], int]:
+        """Each used column of `X`, as numbers or as `Categories`, and the number of rows."""
+        check_is_fitted(self)
+        frame, table = read_frame(self, X, reset=False), {}
+        for index in sorted(self._used_columns()):
+            table[index] = read_column(self.columns_[index], frame.iloc[:, index])
+            warn_of_unseen(self.columns_[index], table[index], warn_of_gaps)
+        return table, len(frame)
+
+    def _private_columns(self) -> set[int]:
+        """The unused columns that may name people. No model on the front may use one."""
+        sizes = enumerate(len(column.categories) for column in self.columns_)
+        return {i for i, size in sizes if size > MOST_PUBLIC_CATEGORIES} - self._used_columns()
+
+    def _forget_unused_categories(self) -> None:
+        """Keep the categories that the front names, and a used column's scale or short list."""
+        used, columns = self._used_columns(), []
+        for index, (column, named) in enumerate(zip(self.columns_, self.categories_, strict=True)):
+            if column.ordered:
+                whole = index in used or bool(named)
+            else:
+                whole = index in used and len(column.categories) <= MOST_CATEGORIES_LISTED
+            columns.append(column if whole else column.keeping(set(named or ())))
+        self.columns_ = columns
 
     @contextmanager
     def _keeping_old_model(self) -> Iterator[None]:
@@ -95,6 +150,19 @@ class ReadableModel(BaseEstimator):
             return dict(super()._repr_mimebundle_(**options))
         picture = render(self.to_graphviz()).decode()
         return {"text/plain": self.export_text(), "image/svg+xml": picture}
+
+
+def _version_1_columns(model: ReadableModel, data: dict[str, Any]) -> list[ColumnDescription]:
+    """Version 1 stored no descriptions. These read cells as it did: exactly, and gaps silently."""
+    kinds = data.get("kinds") or [feature.get("kind") for feature in data.get("features", ())]
+    return [
+        ColumnDescription(name, kind if kind in ("time", "duration") else "number", gaps=True)
+        if named is None
+        else ColumnDescription(
+            name, "category", gaps=True, categories=tuple(named), complete=False, match="exact"
+        )
+        for name, kind, named in zip(column_names(model), kinds, model.categories_, strict=False)
+    ]
 
 
 def _as_plain(value: Any) -> Any:

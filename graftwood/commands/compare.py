@@ -9,7 +9,7 @@ from graftwood.commands.console import aligned, print_lines, say
 from graftwood.commands.grouping import option_group
 from graftwood.commands.model_options import ModelOptions
 from graftwood.commands.table_options import TableFile, Target, hint_options, read_task
-from graftwood.tables.hints import Hints
+from graftwood.tables.options import Hints
 
 
 @option_group("choices", ModelOptions)

@@ -5,14 +5,14 @@ from typing import Annotated, Any
 
 import typer
 
+from evosearch.text import count
 from graftwood.commands import options
 from graftwood.commands.console import print_lines, say
 from graftwood.commands.grouping import option_group
 from graftwood.commands.model_options import ModelOptions
 from graftwood.commands.outputs import check_outputs
 from graftwood.commands.table_options import TableFile, Target, hint_options, read_task
-from graftwood.tables.hints import Hints
-from graftwood.words import count
+from graftwood.tables.options import Hints
 
 _USUAL_SHARE, _FEWEST_ROWS_TO_SPLIT = 0.2, 30
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from evosearch.text import count
 from graftwood.commands import options
 from graftwood.commands.console import print_lines, say
 from graftwood.commands.figures import figure_format
-from graftwood.words import count
 
 if TYPE_CHECKING:
     from gp import BooleanResult

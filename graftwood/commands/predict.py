@@ -10,7 +10,7 @@ from graftwood.commands.grouping import option_group
 from graftwood.commands.options import ModelFile, Quiet
 from graftwood.commands.outputs import check_outputs, file_or_standard_output
 from graftwood.commands.table_options import TableFile, hint_options
-from graftwood.tables.hints import Hints
+from graftwood.tables.options import Hints
 
 
 @option_group("hints", hint_options, without=("category", "keep", "ignore"))
@@ -44,6 +44,6 @@ def predict(
 
     predictor = Predictor(model, schema, probabilities, with_input)
     with file_or_standard_output(out) as file:
-        remarks = predictor.write(table, hints, file)
+        remarks = predictor.write(table, hints, file, out.name if out else "")
     for remark in [] if quiet else remarks:
         say(remark)

@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from evosearch.text import count
 from graftwood.commands.console import aligned, say
 from graftwood.commands.model_options import Kind, ModelOptions
-from graftwood.tables.hints import Hints
-from graftwood.words import count
+from graftwood.tables.options import Hints
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from evosearch.learning.model import ReadableModel
-    from graftwood.tables.training import Table
+    from graftwood.tables.read import Table
 
 TableFile = Annotated[
     str, typer.Argument(metavar="TABLE", help="CSV, TSV, gzip, Excel or Parquet; - reads a pipe.")
@@ -54,7 +54,7 @@ def read_task(
     source: str, target: str, choices: ModelOptions, hints: Hints, quiet: bool
 ) -> tuple["Table", "pd.Series", "ReadableModel"]:
     """Read the table, choose an estimator for its target, and say how both went."""
-    from graftwood.tables.training import read_table
+    from graftwood.tables.read import read_table
 
     table = read_table(source, target, hints)
 

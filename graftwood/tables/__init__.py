@@ -1,6 +1,5 @@
 """Tables as people save them.
 
-A file becomes a `Sheet` of text cells (sources, delimited, workbook, header). Cells become values
-(numbers, dates, clocks, labels). `training` decides what each column is, and `streaming` reads new
-rows the same way.
+`formats` opens a file as blocks of cells, and `inference` decides what each column holds. `read`
+puts the two together for a fit, `stream` reads new rows for a model, and `write` saves predictions.
 """

@@ -1,51 +1,56 @@
-"""How a table's columns were read, kept in the model file so that new rows are read alike."""
+"""How a table was read, which a saved model keeps so that it reads new rows alike."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Literal
+import copy
+from dataclasses import dataclass, field
+from typing import Any
 
-from graftwood.words import fold_label
+from msgspec.structs import replace
 
-MOST_CATEGORIES_KEPT = 200
+from evosearch.learning.description import ColumnDescription
 
 
 @dataclass
-class Column:
-    """One input of a model.
+class Layout:
+    """What a model file records of the table as a whole.
 
     Attributes:
-        name: As the header spells it.
-        kind: What its cells hold. "any" takes numbers, dates, times or Booleans.
-        categories: Each category, as the model spells it.
-        unlisted: Whether there were others, which the model doesn't name.
-        unit: What was written beside each number, such as "$" or "%".
-        convention: The decimal mark or the order of dates, if the table showed one.
+        target: The target's name.
+        separator: The character between cells, if the file was text.
+        repeated: The names that stood above several different columns.
+        untyped: Whether the model predates descriptions of columns and came from no file. Its
+            numbers may then be any kind of value, and its categories may be padded.
     """
 
-    name: str
-    kind: Literal["number", "date", "time", "category", "any"]
-    categories: list[str | int | float | bool] = field(default_factory=list)
-    unlisted: bool = False
-    unit: str = ""
-    convention: str = ""
-
-    def shortened(self, named: Iterable[object] | None) -> "Column":
-        """Of a long list of categories, just those that could be taken for the `named` ones."""
-        if len(self.categories) <= MOST_CATEGORIES_KEPT:
-            return self
-        keys = {fold_label(str(category)) for category in named or ()}
-        kept = [category for category in self.categories if fold_label(str(category)) in keys]
-        return replace(self, categories=kept, unlisted=True)
+    target: str
+    separator: str = ""
+    repeated: list[str] = field(default_factory=list)
+    untyped: bool = False
 
 
 @dataclass
 class Schema:
-    """A model's inputs in order, its target's name, and the habits of the file they came from.
+    """A table's layout, and a description of each of its inputs."""
 
-    With no `target` there was no file, and the schema says only what the model itself knows.
-    """
+    layout: Layout
+    columns: list[ColumnDescription]
 
-    target: str
-    columns: list[Column]
-    separator: str = ""
-    missing: list[str] = field(default_factory=list)
+    @property
+    def target(self) -> str:
+        return self.layout.target
+
+    def applied_to(self, model: Any) -> Any:
+        """A copy of a model that learned from the table, which reads cells as the file had them."""
+        if [c.name for c in self.columns] != [c.name for c in model.columns_]:
+            raise ValueError("The schema's columns are not those that the model learned from.")
+        model = copy.copy(model)
+        model.columns_ = list(map(_combined, model.columns_, self.columns))
+        model._forget_unused_categories()
+        return model
+
+
+def _combined(learned: ColumnDescription, read: ColumnDescription) -> ColumnDescription:
+    """The file's spelling, unless the column was changed between reading and fitting."""
+    alike = (learned.kind == "category") == (read.kind == "category")
+    if alike and (not read.complete or set(learned.categories) <= set(read.categories)):
+        return replace(read, gaps=learned.gaps)
+    return learned

@@ -7,7 +7,7 @@ import pytest
 
 from graftwood import Hints, read_table
 from graftwood.cli import main
-from graftwood.tables import delimited
+from graftwood.tables.formats import delimited
 
 
 @pytest.fixture

@@ -145,7 +145,7 @@ def test_a_failed_save_leaves_the_old_file(rules_file, write, monkeypatch):
         (lambda data: data[:200], "damaged"),
         (lambda data: b'{"name": "something else"}', "not a Graftwood model"),
         (lambda data: b"\x80\x04cos\nsystem\n", "not a Graftwood model"),
-        (lambda data: data.replace(b'"version":1', b'"version":2'), "newer"),
+        (lambda data: data.replace(b'"version":2', b'"version":3'), "newer"),
         (lambda data: data.replace(b"SymbolicRegressor", b"os.system"), "No estimator"),
         (lambda data: data.replace(b'"EU"', b'"EV"'), "checksum"),
         (lambda data: b"[" * 100_000, "nested deeper"),

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 import graftwood
+from evosearch.learning.description import ColumnDescription as Column
 from gabil import GabilClassifier
 from gp import SymbolicRegressor, SymbolicTransformer
-from graftwood.tables.schema import Column, Schema
-from graftwood.tables.sources import open_sheet
-from graftwood.tables.streaming import RowReader
+from graftwood.tables import stream
+from graftwood.tables.formats.sources import open_sheet
+from graftwood.tables.schema import Layout, Schema
 
 HEADER = "floor area,region,sold\n"
 
@@ -123,23 +124,25 @@ def test_errors_leave_the_old_output(run, write, formula_file, small_blocks, con
 def read_rows(path, *columns):
     names, hints = [column.name for column in columns], graftwood.Hints()
     with open_sheet(path, names, hints) as sheet:
-        reader = RowReader(sheet, Schema("y", list(columns), ","), list(range(len(names))), hints)
+        reader = stream.read_rows(
+            sheet, Schema(Layout("y", ","), list(columns)), range(len(names)), hints
+        )
         return pd.concat(frame for _, frame in reader)
 
 
 def test_unclear_cells_are_read_as_in_the_fit(write):
     rows = read_rows(
         write('when,price\n01/02/2024,"1,234"\n'),
-        Column("when", "date", convention="day-first"),
-        Column("price", "number", convention="."),
+        Column("when", "time", date_order="day-first"),
+        Column("price", "number", decimal="."),
     )
-    assert list(rows.iloc[0]) == [pd.Timestamp("2024-02-01"), 1234]
+    assert list(rows.iloc[0]) == [pd.Timestamp("2024-02-01").timestamp(), 1234]
 
 
 def test_a_column_cannot_change_its_convention(write, small_blocks):
     path = write("when\n" + "01/02/2024\n" * 20 + "01/31/2024\n")
     with pytest.raises(ValueError, match="'01/31/2024' in line 22"):
-        read_rows(path, Column("when", "date", convention="day-first"))
+        read_rows(path, Column("when", "time", date_order="day-first"))
 
 
 def test_a_lone_column_keeps_its_gaps(write):

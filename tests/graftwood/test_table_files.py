@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graftwood import Hints, read_table
-from graftwood.tables import limits, sources
+from graftwood.tables import limits
+from graftwood.tables.formats import sources
 
 HEADER = "when,length,price,colour,period\n"
 ROWS = [
@@ -184,7 +185,7 @@ def test_a_sheet_can_be_named(read):
         (CLEAN.replace(",", "~"), "--separator"),
         (b"\x89PNG\r\n\x1a\n\0\0", "save it as CSV"),
         (CLEAN.replace("period", "periods"), "Did you mean 'periods'"),
-        (CLEAN.replace("price", "length"), "More than one column is named 'length'"),
+        (CLEAN.replace("price", "period"), "More than one column is named 'period'"),
         (CLEAN.replace("dark blue", "dark, blue"), "Line 3 has 6 cells"),
         (CLEAN + "2024-01-01,2", "Line 7 has 2 cells.*--skip-line 7"),
         (CLEAN.replace("2.9", '"2.9'), "Line 4 has an unmatched quote"),

@@ -1,6 +1,6 @@
 """From a table's columns to the numbers that a formula takes as inputs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from evosearch.learning.columns import (
     as_categories,
     as_numbers,
     is_categorical,
-    match_categories,
+    kind_of,
 )
 from evosearch.learning.rows import Rows
 
@@ -40,6 +40,22 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     @property
     def is_indicator(self) -> bool:
         return self.kind in ("equals", "missing")
+
+    def values(self, cells: Any, knows_gaps: bool = True) -> NDArray[np.float64]:
+        """This input on each row, from its column's numbers or `Categories`.
+
+        Unless the model `knows_gaps`, a gap is no more a category than it is a number.
+        """
+        gaps = cells.codes < 0 if isinstance(cells, Categories) else np.isnan(cells)
+        if self.kind == "missing":
+            return gaps.astype(np.float64)
+        if self.kind != "equals":
+            return cells if self.value is None else np.where(gaps, self.value, cells)
+        if self.value in cells.values:
+            found = (cells.codes == cells.values.index(self.value)).astype(np.float64)
+        else:
+            found = np.zeros(len(gaps))
+        return found if knows_gaps else np.where(gaps, np.nan, found)
 
 
 def comparable_columns(frame: pd.DataFrame, names: Sequence[str]) -> Iterator[NDArray[Any]]:
@@ -71,8 +87,7 @@ def _indicators(index: int, categories: Categories, rows: Rows) -> list[Feature]
 def _numeric(
     index: int, column: pd.Series, values: NDArray[np.float64], rows: Rows
 ) -> list[Feature]:
-    spelled = pd.api.types.infer_dtype(column)
-    kind: Any = "time" if "date" in spelled else "duration" if "timedelta" in spelled else "number"
+    kind: Any = kind_of(column).replace("boolean", "number")
     if not np.isnan(values).any():
         return [Feature(index, kind)]
     values = values[rows.indices]
@@ -87,22 +102,32 @@ def reader(
     frame: pd.DataFrame, features: Sequence[Feature], names: Sequence[str]
 ) -> Callable[[int], NDArray[np.float64]]:
     """A function that gives an input's values from `frame`."""
-    listed: dict[int, list[Any]] = {}
-    for feature in features:
-        if feature.kind == "equals":
-            listed.setdefault(feature.column, []).append(feature.value)
 
     @cache
-    def codes(column: int) -> NDArray[np.int8]:
-        return match_categories(frame.iloc[:, column], listed[column]).astype(np.int8)
+    def categories(column: int) -> Categories:
+        found = as_categories(frame.iloc[:, column])
+        return found._replace(codes=found.codes.astype(np.min_scalar_type(-1 - len(found.values))))
 
     def read(index: int) -> NDArray[np.float64]:
-        column, kind, value = msgspec.structs.astuple(features[index])
-        if kind == "equals":
-            return (codes(column) == listed[column].index(value)).astype(np.float64)
-        if kind == "missing":
+        feature, column = features[index], features[index].column
+        if feature.kind == "equals":
+            return feature.values(categories(column))
+        if feature.kind == "missing":
             return frame.iloc[:, column].isna().to_numpy(np.float64)
-        values = as_numbers(frame.iloc[:, column], names[column])
-        return values if value is None else np.where(np.isnan(values), value, values)
+        return feature.values(as_numbers(frame.iloc[:, column], names[column]))
 
     return read
+
+
+def only_used(
+    features: Sequence[Feature], used: Collection[int], n_columns: int
+) -> dict[int, Feature]:
+    """The features to keep, by their old indices. They hold no cell that isn't `used`.
+
+    Each column keeps its first feature, so that input `i` still comes from column `i`.
+    """
+    kept = {index: features[index] for index in sorted({*range(n_columns), *used})}
+    for index in kept.keys() - used:
+        kind = features[index].kind
+        kept[index] = Feature(index, "missing" if kind == "equals" else kind)
+    return kept

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_scalar
 
 from evosearch.control.budget import Budget, Clock
 from evosearch.learning.columns import column_names
+from evosearch.learning.description import describe_columns
 from evosearch.learning.rows import check_weights
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
@@ -96,9 +97,11 @@ class FormulaEstimator(FormulaModel):
 
     def _training(self, frame: pd.DataFrame, targets: Floats, sample_weight: Any) -> Training:
         check_consistent_length(frame, targets.T)
-        return Training(
+        training = Training(
             frame, column_names(self), targets, check_weights(sample_weight, len(frame))
         )
+        self.columns_ = describe_columns(training.frame, training.names)
+        return training
 
     def _search(
         self, training: Training, losses: Sequence[Loss], titles: list[str], clock: Clock
@@ -156,6 +159,7 @@ class FormulaEstimator(FormulaModel):
         states = {key: s.result.state for key, s in zip(keys, searches, strict=True) if s.result}
         self._warm = states if self.warm_start else {}
         self._choose(training, fronts)
+        self._forget_unused_cells()
         self.logbook_ = _joined_logbook(searches)
 
     def _front(self, training: Training, output: int, search: Search, most: int) -> Front:

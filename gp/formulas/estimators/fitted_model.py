@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import graphviz
@@ -11,15 +12,15 @@ from deap.gp import PrimitiveSet, PrimitiveTree
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from evosearch.learning.columns import Category, column_names, read_frame
+from evosearch.learning.columns import Category, column_names
 from evosearch.learning.model import Functions, ReadableModel
-from gp.formulas.data.features import Feature, reader
+from gp.formulas.data.features import Feature, only_used
 from gp.formulas.data.sample import Floats
 from gp.formulas.estimators.storage import Stored, StoredEntry, from_tokens, to_tokens
 from gp.formulas.estimators.undefined import causes
 from gp.formulas.export import picture, python
 from gp.formulas.export.text import formula_text, quoted
-from gp.formulas.expression.tree import Expression, to_population
+from gp.formulas.expression.tree import Expression, to_population, variable
 from gp.formulas.finishing.front import Entry
 from gp.language import Language
 from gp.numeric.primitives import BUILT_IN, as_function, primitive_set
@@ -117,13 +118,41 @@ class FormulaModel(ReadableModel):
         check_is_fitted(self)
         return self.pareto_front_[self.chosen_].formulas
 
+    def _used_columns(self) -> set[int]:
+        return {self.features_[index].column for index in _inputs_of(self._formulas)}
+
+    def _read_inputs(self, X: Any) -> tuple[dict[int, Floats], int]:
+        """The values of each input that the formulas use, and the number of rows."""
+        table, n_rows = self._read_columns(X, warn_of_gaps=False)
+        used = {index: self.features_[index] for index in _inputs_of(self._formulas)}
+        values = {
+            i: f.values(table[f.column], self.columns_[f.column].gaps) for i, f in used.items()
+        }
+        return values, n_rows
+
+    def _forget_unused_cells(self) -> None:
+        """Once the front is final, drop the users' text and numbers that it doesn't need."""
+        private, chosen = self._private_columns(), self.pareto_front_[self.chosen_]
+        front = [
+            entry
+            for entry in self.pareto_front_
+            if private.isdisjoint(self.features_[i].column for i in _inputs_of(entry.formulas))
+        ]
+        used = _inputs_of([formula for entry in front for formula in entry.formulas])
+        kept = only_used(self.features_, used, self.n_features_in_)
+        renumbered = {old: variable(new) for new, old in enumerate(kept)}.__getitem__
+        self.features_, self.chosen_ = list(kept.values()), front.index(chosen)
+        self.pareto_front_ = [
+            replace(entry, formulas=tuple(f.substitute(renumbered) for f in entry.formulas))
+            for entry in front
+        ]
+        self._forget_unused_categories()
+
     def _values(self, X: Any) -> Floats:
         """Each formula on each row, with a warning for the rows where one is undefined."""
-        formulas, frame = self._formulas, read_frame(self, X, reset=False)
-        names, values = column_names(self), np.empty((len(frame), len(formulas)))
-        read = reader(frame, self.features_, names)
-        columns = {index: read(index) for formula in formulas for index in formula.inputs()}
-        for start in range(0, len(frame), _BLOCK):
+        formulas, (columns, n_rows) = self._formulas, self._read_inputs(X)
+        names, values = column_names(self), np.empty((n_rows, len(formulas)))
+        for start in range(0, n_rows, _BLOCK):
             block = {i: np.ascontiguousarray(c[start : start + _BLOCK]) for i, c in columns.items()}
             for output, formula in enumerate(formulas):
                 values[start : start + _BLOCK, output] = formula.evaluate(block.__getitem__)
@@ -191,6 +220,10 @@ class FormulaModel(ReadableModel):
             self.set_params(functions=tuple(by_name.get(str(name), name) for name in names))
         if str(parameters.get("loss")) in by_name:
             self.set_params(loss=by_name[parameters["loss"]])
+
+
+def _inputs_of(formulas: Sequence[Expression]) -> set[int]:
+    return {index for formula in formulas for index in formula.inputs()}
 
 
 def _one_or_all(items: list[Any]) -> Any:

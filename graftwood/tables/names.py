@@ -1,52 +1,16 @@
-"""Comparing names and labels as a person would, and quoting them in messages."""
+"""Finding a column or a sheet by its name, as a person would."""
 
 import difflib
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-PADDING = " \t\r\n\0\xa0\u2009\u202f\u3000\u200b\ufeff"
-_WHOLE_WITH_POINT = re.compile(r"(-?\d+)\.0+")
-
-
-def tidy(text: str) -> str:
-    """Without padding, and with each accent joined to its letter."""
-    return unicodedata.normalize("NFC", text.strip(PADDING))
-
-
-def fold(text: str) -> str:
-    """One key for all the spellings of a word: any case, width or spacing, and 3.0 for 3."""
-    key = " ".join(unicodedata.normalize("NFKC", text.strip(PADDING)).casefold().split())
-    return whole[1] if (whole := _WHOLE_WITH_POINT.fullmatch(key)) else key
-
-
-def fold_label(label: str) -> str:
-    """As `fold`, and "yes." is "yes"."""
-    key = fold(label)
-    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
+from evosearch.learning.cells.spelling import fold, tidy
+from evosearch.text import quote, some
 
 
 def fold_name(name: str) -> str:
     """As `fold`, and "flow_rate" is "flow rate"."""
     return fold(name.replace("_", " "))
-
-
-def quote(text: object) -> str:
-    """For messages: in quotes, on one line, and cut short."""
-    text = str(text)
-    return repr(text if len(text) <= 40 else text[:39] + "…")
-
-
-def some(items: Iterable[object], most: int = 8) -> str:
-    """The first few items, and how many follow."""
-    items = list(items)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(quote, items[:most])) + rest
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def locate(wanted: Sequence[str], names: Sequence[str], noun: str = "column") -> list[int]:

@@ -4,33 +4,40 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from functools import reduce
 from itertools import islice
 from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from evosearch.learning.cells.text import as_arrow, as_text
+from evosearch.text import quote, some
 from graftwood.tables import limits
-from graftwood.tables.header import SAMPLE_ROWS, Header, Row, find_header
-from graftwood.tables.hints import Hints
-from graftwood.tables.sheet import Block, Sheet, block_of, data_rows
-from graftwood.words import locate, quote, some
+from graftwood.tables.formats.header import SAMPLE_ROWS, Header, Row, find_header
+from graftwood.tables.formats.merged_cells import merged_down
+from graftwood.tables.formats.sheet import Block, Sheet
+from graftwood.tables.names import locate
+from graftwood.tables.options import Hints
 
-_BLOCK_CELLS = 500_000
+_SAMPLE_CELLS = 500_000
 _LAST_CELL = re.compile(r'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
     try:
         _check_size(file)
+        is_open_document = b"opendocument" in file.read(100)
+        file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if hints.sheet is not None:
             names = [book.sheet_names[locate([hints.sheet], book.sheet_names, "sheet")[0]]]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        sheets = (
+            book.get_sheet_by_name(name, load_merged_cells=not is_open_document) for name in names
+        )
         sheet, header = _choose(sheets, wanted, hints)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        merged = merged_down(sheet, file)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, SyntaxError) as error:
         raise ValueError(
             f"The file is not a workbook that can be read ({error}). Unpack it if it is an "
             "archive, or save the table alone as CSV."
@@ -39,8 +46,8 @@ def open_workbook(file: BinaryIO, wanted: Sequence[str], hints: Hints) -> Sheet:
     remarks = header.remarks()
     if others := [name for name in names if name != sheet.name]:
         remarks.append(f"Read one sheet; --sheet chooses another of {some(others)}.")
-    blocks = data_rows(_blocks(sheet, header), header.row.cells, hints.skip_line)
-    return Sheet(header.names, blocks, f"sheet {quote(sheet.name)}", remarks=remarks)
+    blocks = _block(sheet, header, merged, hints)
+    return Sheet(header.names, blocks, "workbook", f"sheet {quote(sheet.name)}", remarks=remarks)
 
 
 def _check_size(file: BinaryIO) -> None:
@@ -75,7 +82,8 @@ def _choose(
 ) -> tuple[CalamineSheet, Header]:
     candidates = []
     for sheet in sheets:
-        sample = islice(_rows(sheet), min(SAMPLE_ROWS, _BLOCK_CELLS // max(sheet.width, 1)))
+        top = islice(_filled_rows(sheet), min(SAMPLE_ROWS, _SAMPLE_CELLS // max(sheet.width, 1)))
+        sample = [Row(list(map(as_text, values)), line, line) for line, values in top]
         if header := find_header([r for r in sample if r.line not in hints.skip_line], wanted):
             if header.found == len(wanted) and header.row.filled > 1 and header.below:
                 return sheet, header
@@ -85,26 +93,28 @@ def _choose(
     return max(candidates, key=lambda pair: (pair[1].found, pair[0].height * pair[0].width))
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    if sheet.height:
-        for line, values in enumerate(sheet.iter_rows(), 1):
-            if any(value != "" for value in values):
-                yield Row(list(map(_as_text, values)), line, line)
+def _filled_rows(sheet: CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
+    rows = enumerate(sheet.iter_rows() if sheet.height else (), 1)
+    return ((line, values) for line, values in rows if values.count("") < len(values))
 
 
-def _blocks(sheet: CalamineSheet, header: Header) -> Iterator[Block]:
-    width, last_line = len(header.names), header.last_line
-    below = (row for row in _rows(sheet) if row.line > last_line)
-    while rows := list(islice(below, _BLOCK_CELLS // width)):
-        yield block_of([row.cells for row in rows], [row.line for row in rows], width)
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(abs(value).total_seconds(), 60)
-        return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
-    if not isinstance(value, float):
-        return str(value)
-    text = repr(value).removesuffix(".0")
-    # A stored 1.234 is no thousand, whatever the cells typed as text suggest.
-    return text + "0" if text[-4:-3] == "." and "e" not in text else text
+def _block(
+    sheet: CalamineSheet, header: Header, merged: list[tuple[int, int, int]], hints: Hints
+) -> Iterator[Block]:
+    """All the rows at once, so that each column has one type."""
+    rows = {
+        line: values
+        for line, values in _filled_rows(sheet)
+        if line > header.last_line and line not in hints.skip_line and values != header.row.cells
+    }
+    left = sheet.start[1] if sheet.start else 0
+    for column, top, bottom in merged:
+        if top + 1 in rows and 0 <= column - left < sheet.width:
+            for line in range(top + 2, min(bottom + 1, next(reversed(rows))) + 1):
+                if line in rows:
+                    rows[line][column - left] = rows[top + 1][column - left]
+    if rows:
+        columns = (
+            [None if v == "" else v for v in column] for column in zip(*rows.values(), strict=True)
+        )
+        yield Block.of(list(map(as_arrow, columns)), list(rows))

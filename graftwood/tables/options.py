@@ -43,3 +43,8 @@ class Hints:
         for name in ("missing", "category", "keep", "ignore"):
             if isinstance(getattr(self, name), str):
                 object.__setattr__(self, name, [getattr(self, name)])
+
+    @property
+    def conventions(self) -> set[str]:
+        """The decimal mark and the order of dates, as far as they are given."""
+        return {convention for convention in (self.decimal, self.dates) if convention}

@@ -7,19 +7,17 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import chardet
-import numpy as np
-import pyarrow as pa
 
 from graftwood.tables import limits
-from graftwood.tables.delimited import open_delimited
-from graftwood.tables.hints import Hints
-from graftwood.tables.sheet import Block, Sheet
-from graftwood.tables.workbook import open_workbook
-from graftwood.words import tidy
+from graftwood.tables.formats.delimited import open_delimited
+from graftwood.tables.formats.sheet import Sheet
+from graftwood.tables.formats.workbook import open_workbook
+from graftwood.tables.options import Hints
 
 Source = str | os.PathLike[str]
 
@@ -35,7 +33,7 @@ def open_sheet(source: Source, wanted: Sequence[str], hints: Hints) -> Iterator[
         piped = os.fspath(source) == "-"
         file = sys.stdin.buffer if piped else stack.enter_context(Path(source).open("rb"))
         try:
-            yield _open(file, wanted, hints)
+            yield replace(_open(file, wanted, hints), missing=hints.missing)
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 20, 0) : error.end + 10]
             raise ValueError(
@@ -49,7 +47,9 @@ def open_sheet(source: Source, wanted: Sequence[str], hints: Hints) -> Iterator[
 def _open(file: Any, wanted: Sequence[str], hints: Hints) -> Sheet:
     head, size = file.read(_HEAD_BYTES), 0
     if head.startswith(_PARQUET) and b"\0" in head:
-        return _open_parquet(_rewound(head, file))
+        from graftwood.tables.formats.parquet import open_parquet
+
+        return open_parquet(_rewound(head, file))
     if head.startswith(_WORKBOOKS):
         return open_workbook(_rewound(head, file), wanted, hints)
     if file.seekable():
@@ -63,9 +63,7 @@ def _open(file: Any, wanted: Sequence[str], hints: Hints) -> Sheet:
         text = io.TextIOWrapper(io.BufferedReader(_Rejoined(head, file)), encoding)
     except LookupError:
         raise ValueError(f"No text encoding is called {encoding!r}.") from None
-    sheet = open_delimited(text, size, wanted, hints)
-    sheet.form = f"{encoding.upper().removesuffix('-SIG')} {sheet.form}"
-    return sheet
+    return open_delimited(text, size, wanted, hints)
 
 
 def _unpacked_size(head: bytes, file: BinaryIO) -> int:
@@ -89,24 +87,6 @@ def _rewound(head: bytes, file: BinaryIO) -> BinaryIO:
         head = file.read(_HEAD_BYTES)
     whole.seek(0)
     return whole
-
-
-def _open_parquet(file: BinaryIO) -> Sheet:
-    import pyarrow.parquet
-
-    parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
-    names = [tidy(name) for name in parquet.schema_arrow.names]
-    limits.check_columns(len(names))
-
-    def blocks() -> Iterator[Block]:
-        done = 0
-        for batch in parquet.iter_batches(max(1000, 1_000_000 // len(names)), use_threads=False):
-            yield Block(pa.table(batch), np.arange(done, done + len(batch)) + 1)
-            done += len(batch)
-
-    if not names:
-        raise ValueError("The table is empty.")
-    return Sheet(names, blocks(), "Parquet", expected_rows=parquet.metadata.num_rows)
 
 
 class _Rejoined(io.RawIOBase):

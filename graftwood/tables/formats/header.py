@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from evosearch.learning.cells.numbers import DIGITS
+from evosearch.learning.cells.spelling import MISSING_AMONG_NUMBERS, PADDING, fold, tidy
+from evosearch.text import count
 from graftwood.tables import limits
-from graftwood.tables.missing import NOT_A_VALUE
-from graftwood.words import PADDING, count, fold, fold_name, tidy
+from graftwood.tables.names import fold_name
 
 SAMPLE_ROWS = 300
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_is_number = re.compile(f"[-+]?{DIGITS}").fullmatch
 
 
 class Row(NamedTuple):
@@ -46,7 +48,11 @@ class Header(NamedTuple):
             over_numbers = any(value[:1].isdigit() or _is_number(value) for value in values)
             if unit and (re.search(r"^\W*\d(?!/\D)", unit) or not over_numbers):
                 return None
-        return self.below[0] if any(fold(unit) not in NOT_A_VALUE for unit in units) else None
+        return (
+            self.below[0]
+            if any(fold(unit) not in MISSING_AMONG_NUMBERS for unit in units)
+            else None
+        )
 
     @property
     def last_line(self) -> int:
@@ -96,7 +102,3 @@ def _names_found(row: Row, keys: set[str], rows: Sequence[Row]) -> int:
         others = (other for other in rows if other.cells != row.cells and other.filled > 1)
         return int(all(other.cells[place : place + 1] != [row.cells[place]] for other in others))
     return len(places)
-
-
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))

@@ -1,0 +1,1 @@
+"""From the text in a column's cells to numbers, dates, durations and categories."""

@@ -1,0 +1,1 @@
+"""Deciding what the columns and rows of a training table mean."""
