@@ -1,3 +1,6 @@
+from .continuous.optimisers import gradient_ascent as gradient_ascent
+from .continuous.optimisers import newton as newton
+from .continuous.optimisers import powell as powell
 from .control.budget import Budget as Budget
 from .control.options import Options as Options
 from .control.result import Interrupted as Interrupted
@@ -7,9 +10,6 @@ from .local.annealing import anneal as anneal
 from .local.beam import beam_search as beam_search
 from .local.climbing import hill_climb as hill_climb
 from .local.compiling import compiled as compiled
-from .local.continuous import gradient_ascent as gradient_ascent
-from .local.continuous import newton as newton
-from .local.continuous import powell as powell
 from .local.problem import Problem as Problem
 from .loop import evolve as evolve
 from .members import Scored as Scored

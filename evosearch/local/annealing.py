@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from evosearch.control.options import Options, look_up
 from evosearch.control.result import Result
 from evosearch.local.problem import Problem
-from evosearch.local.search import Point, Search
+from evosearch.local.run import LocalSearch, Point
 from evosearch.local.temperatures import SCHEDULES, choose_range
 from evosearch.local.walk import Walk
 
@@ -50,7 +50,7 @@ def anneal(
     _check_settings(schedule, hot, cold, quench)
     if options.get("evaluations") is None and options.get("max_time") is None:
         options["evaluations"] = getattr(problem, "effort", None)
-    search = Search(problem, check, options)
+    search = LocalSearch(problem, check, options)
     moves = search.monitor.budget.evaluations or math.inf
     if moves == search.monitor.clock.max_time == math.inf:
         raise ValueError("A schedule needs an end: give a finite max_time or evaluations.")
@@ -61,7 +61,7 @@ def anneal(
         cooling_rounds = min(round(rounds * (1 - quench)), rounds - (quench > 0))
         begun = search.spent
         for index in range(rounds):
-            if search.over or walk.stranded:
+            if search.over or walk.out_of_moves:
                 break
             if index == cooling_rounds:
                 walk.go_to(Point(search.best, search.value))

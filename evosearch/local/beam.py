@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from evosearch.control.options import Options, check_counts
 from evosearch.control.result import Result
 from evosearch.local.problem import Problem
-from evosearch.local.search import Point, Search
+from evosearch.local.run import LocalSearch, Point
 
 
 def beam_search(
@@ -46,7 +46,7 @@ def beam_search(
     check_counts(1, width=width)
     if temperature is not None and not (stochastic and 0 < temperature < math.inf):
         raise ValueError("temperature must be above 0, and needs stochastic=True.")
-    search = Search(problem, check, options, generations=10_000, stall=50)
+    search = LocalSearch(problem, check, options, generations=10_000, stall=50)
     rng = np.random.default_rng(search.rng.getrandbits(64))
     with search.running():
         beam = [search.begin(start)]
@@ -79,7 +79,7 @@ def _drawn(
 
 
 def _successors(
-    search: Search, beam: list[Point], scans: list[Any], order: Iterable[Any], width: int
+    search: LocalSearch, beam: list[Point], scans: list[Any], order: Iterable[Any], width: int
 ) -> list[Point]:
     """The first `width` different states, taking all the scans' moves in the given order."""
     firsts = np.cumsum([0, *(len(values) for _, values in scans)])

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from evosearch.control.options import Options, check_counts, look_up
 from evosearch.control.result import Result
-from evosearch.local.metropolis import ONLY_BETTER, first_accepted
+from evosearch.local.metropolis import ONLY_BETTER, Rule, first_accepted
 from evosearch.local.problem import Problem
-from evosearch.local.search import Point, Search
+from evosearch.local.run import LocalSearch, Point
 
 STEPS = 100_000
 FIRST_CHOICE_TRIES = 1000
+_PLAIN_TRIES = 10
+"""Tries of a plain problem between two looks at the limit on evaluations."""
 
 
 def hill_climb(
@@ -61,8 +63,15 @@ def hill_climb(
     choose = look_up("choice", choice, _CHOICES)
     check_counts(0, sideways=sideways, backtracks=backtracks, jumps=jumps, restarts=restarts)
     check_counts(1, lookahead=lookahead, jump_length=jump_length)
-    search = Search(problem, check, options, generations=STEPS)
-    climber = _Climber(search, choose, choice == "first", sideways, lookahead, backtracks)
+    search = LocalSearch(problem, check, options, generations=STEPS)
+    climber = _Climber(
+        search,
+        choose,
+        samples=choice == "first",
+        sideways=sideways,
+        lookahead=lookahead,
+        backtracks=backtracks,
+    )
     with search.running():
         for attempt in range(restarts + 1):
             peak = climber.climb(search.begin(None if attempt else start))
@@ -101,7 +110,7 @@ def _random_move(problem: Problem, state: Any, rng: Random) -> Any:
 
 @dataclass
 class _Climber:
-    search: Search
+    search: LocalSearch
     choose: Callable[[NDArray[np.float64], Random], int]
     samples: bool
     sideways: int
@@ -121,7 +130,7 @@ class _Climber:
             # A delta can be off by rounding, so the true values say whether this was a rise.
             level_steps = 0 if step and search.better(step.value, point.value) else level_steps + 1
             if step is None or level_steps > self.sideways:
-                if not (backtracks and self.passed_over):
+                if not (backtracks and self.passed_over) or search.time_up[0]:
                     search.end_round(current=point.value)
                     break
                 earlier, move = self.passed_over.pop()
@@ -134,8 +143,8 @@ class _Climber:
 
     def jump(self, point: Point, length: int) -> Point:
         for _ in range(length):
-            move = self.search.bind(_random_move)(point.state, self.search.dice)
-            if move is not None:
+            move = self.search.bind(_random_move)(point.state, self.search.bound_rng)
+            if move is not None and not self.search.time_up[0]:
                 point = self.search.after(point, move)
                 self.search.evaluations += 1
         return point
@@ -166,11 +175,11 @@ class _Climber:
     def _sample(self, point: Point, level: bool) -> Point | None:
         search, sample = self.search, self.search.bind(first_accepted)
         cost, temperature = search.sign * point.value, 0.0 if level else ONLY_BETTER
-        # A plain problem's value may be slow, so the budget is looked at often.
-        tries = FIRST_CHOICE_TRIES if search.is_compiled else 10
+        tries = FIRST_CHOICE_TRIES if search.is_compiled else _PLAIN_TRIES
+        rule = Rule(search.sign, temperature, tries)
         for _ in range(FIRST_CHOICE_TRIES // tries):
             move, new_cost, tried = sample(
-                point.state, cost, search.sign, temperature, 0, tries, search.dice, np.empty(0)
+                point.state, cost, 0, rule, search.bound_rng, np.empty(0), search.time_up
             )
             search.evaluations += tried
             if move is not None:

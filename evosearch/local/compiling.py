@@ -18,9 +18,10 @@ import numba
 import numpy as np
 from numba.extending import models, overload_method, register_model, typeof_impl
 
+from evosearch.compilation import source_digest
 from evosearch.jit import kernel, step
-from evosearch.local.dice import CompiledDice
-from evosearch.local.hints import borrowed, unwrapped
+from evosearch.local.casts import borrowed, unwrapped
+from evosearch.local.generators import CompiledRandom
 from evosearch.local.problem import Problem
 
 C = TypeVar("C", bound=type)
@@ -39,7 +40,7 @@ def compiled(cls: C) -> C:
     """
     inherited = set(Problem.__mro__)
     annotations = [inspect.get_annotations(c) for c in cls.__mro__ if c not in inherited]
-    # Numba can't pass an empty tuple to a method, so a class with no attributes lends one.
+    # Numba can't pass an empty tuple to a method, so a class with no attributes gets one.
     fields = list(dict.fromkeys(itertools.chain(*annotations))) or ["maximize"]
     # Numba tells named tuples apart by name, and a notebook may define one class many times.
     view = collections.namedtuple(f"Compiled{next(_serial_numbers)}", fields)  # type: ignore[misc]
@@ -89,22 +90,26 @@ def specialise(function: Callable[..., Any], cls: type) -> Callable[..., Any]:
         # Not cached: we can't tell when a user's methods, or what they call, have changed.
         options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         return numba.njit(function, **options)
-    twin = FunctionType(function.__code__, function.__globals__)
-    twin.__module__, twin.__qualname__ = cls.__module__, f"{cls.__name__}_{function.__name__}"
-    return kernel(twin, no_cfunc_wrapper=True)  # Cached until the class's module changes.
+    # The cache lasts until the source behind either the class or the function changes.
+    own = FunctionType(function.__code__, function.__globals__)
+    own.__module__ = cls.__module__
+    own.__qualname__ = f"{cls.__name__}_{function.__name__}_{source_digest(function.__module__)}"
+    return kernel(own, no_cfunc_wrapper=True)
 
 
 def _add_method(view_type: type, name: str, method: Callable[..., Any]) -> None:
     @functools.wraps(method)
     def choose(*types: Any, **named: Any) -> Any:
-        return _lending(method, types) if name in ("random_move", "value_after") else method
+        return (
+            _without_refcounts(method, types) if name in ("random_move", "value_after") else method
+        )
 
     options = {"error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
     settings: Any = {"jit_options": options, "strict": False}
     overload_method(view_type, name, **settings)(choose)
 
 
-def _lending(method: Callable[..., Any], types: tuple[Any, ...]) -> Callable[..., Any]:
+def _without_refcounts(method: Callable[..., Any], types: tuple[Any, ...]) -> Callable[..., Any]:
     """`value_after`, or a `random_move` that returns no array, without reference counting."""
     inner = step(method, forceinline=True)
     if len(types) == 4:
@@ -117,4 +122,4 @@ def _lending(method: Callable[..., Any], types: tuple[Any, ...]) -> Callable[...
     return lambda self, state, rng: inner(*borrowed((self, state, rng)))
 
 
-compiled(CompiledDice)
+compiled(CompiledRandom)

@@ -3,18 +3,35 @@
 A cost is a value times `sign`, so that lower is better.
 """
 
-from math import log2
+from math import inf, log2
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from evosearch.local.hints import borrowed, unwrapped
+from evosearch.local.casts import borrowed, unwrapped
+from evosearch.local.deadline import is_raised
 from evosearch.local.problem import Problem
 
 LN2 = 0.6931471805599453
 ONLY_BETTER = -1.0  # A temperature at which even a move to an equal value is refused.
+
+
+class Rule(NamedTuple):
+    """The Metropolis rule at one temperature, and when to stop applying it.
+
+    Attributes:
+        sign: Turns a value into a cost.
+        temperature: A move that adds `loss` to the cost is taken with probability exp(-loss / T).
+        tries: The most moves to try.
+        goal: A cost that ends the walk.
+    """
+
+    sign: float
+    temperature: float
+    tries: int
+    goal: float = -inf
 
 
 @register_jitable(error_model="numpy", forceinline=True)
@@ -22,23 +39,24 @@ def first_accepted(
     problem: Problem,
     state: Any,
     cost: float,
-    sign: float,
-    temperature: float,
     tried: int,
-    tries: int,
+    rule: Rule,
     rng: Random,
     losses: NDArray[Any],
+    time_up: Any,
 ) -> tuple[Any, float, int]:
-    """Try moves until one is accepted, or the count `tried` reaches `tries`.
+    """Try moves until one is accepted, the count `tried` reaches the rule's, or time is up.
 
     Returns:
         The move or None, the cost after it, and the new count. Unless `losses` is empty, each
         try's loss is written at its count.
     """
+    sign, temperature, tries, _ = rule
     value, scale, surveying = sign * cost, -LN2 * max(temperature, 0.0), len(losses) > 0
-    while tried < tries:
-        # A loss is within this with probability exp(-loss / T). Drawn first, it holds nothing up.
-        bearable = scale * log2(1.0 - rng.random())
+    while tried < tries and not is_raised(time_up):
+        # A loss is within this with probability exp(-loss / T).
+        # It is drawn first, so that the processor works it out while the move is scored.
+        tolerated = scale * log2(1.0 - rng.random())
         move = problem.random_move(state, rng)
         if move is None:
             break
@@ -47,10 +65,13 @@ def first_accepted(
         if surveying:
             losses[tried] = loss
         tried += 1
-        if loss > bearable:
+        if loss > tolerated:
             continue
-        lost = cost != cost  # NaN: any number is better, and another NaN is level with it.
-        better, level = loss < 0 or (lost and new_cost == new_cost), lost or new_cost == cost
+        undefined = cost != cost  # NaN: any number is better, and another NaN is level with it.
+        better, level = (
+            loss < 0 or (undefined and new_cost == new_cost),
+            undefined or new_cost == cost,
+        )
         if loss > 0 or better or (level and temperature >= 0):
             return move, new_cost, tried
     return None, cost, tried
@@ -61,25 +82,23 @@ def metropolis(
     state: Any,
     cost: float,
     record: float,
-    goal: float,
-    sign: float,
-    temperature: float,
-    tries: int,
+    rule: Rule,
     rng: Random,
     losses: NDArray[Any],
+    time_up: Any,
 ) -> tuple[Any, float, Any, float, int, int]:
-    """Walk at one temperature, for `tries` moves or until the cost is down to `goal`.
+    """Walk at one temperature, for as long as the rule and the time allow.
 
     Returns:
         The last state and its cost; the state that beat `record`, if any did, and the new record;
         and the numbers of moves tried and accepted.
     """
-    problem, rng, losses = borrowed((problem, rng, losses))
+    problem, rng, losses, time_up = borrowed((problem, rng, losses, time_up))
     best, at_best = state, False
     tried = accepted = 0
     while True:
         move, new_cost, tried = first_accepted(
-            problem, state, cost, sign, temperature, tried, tries, rng, losses
+            problem, state, cost, tried, rule, rng, losses, time_up
         )
         if move is None:
             break
@@ -89,7 +108,7 @@ def metropolis(
         accepted += 1
         if cost < record:
             record, at_best = cost, True
-            if cost <= goal:
+            if cost <= rule.goal:
                 break
     if at_best:
         best = problem.copy(state)

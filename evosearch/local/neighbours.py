@@ -8,10 +8,12 @@ import numpy as np
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
-from evosearch.local.hints import borrowed, unwrapped
+from evosearch.local.casts import borrowed, unwrapped
+from evosearch.local.deadline import is_raised
 from evosearch.local.problem import Problem
 
 SAMPLED_MOVES = 256
+"""Random moves that stand for the neighbourhood of a problem that can't list its moves."""
 
 
 @register_jitable
@@ -25,21 +27,30 @@ def sample_moves(problem: Problem, state: Any, rng: Random) -> list[Any]:
 
 
 @register_jitable
-def values_after(problem: Problem, state: Any, value: float, moves: Any) -> NDArray[np.float64]:
-    values, lent = np.empty(len(moves)), borrowed(problem)
+def values_after(
+    problem: Problem, state: Any, value: float, moves: Any, time_up: Any
+) -> NDArray[np.float64]:
+    """The value after each of the first moves that there is time for."""
+    values, unowned = np.empty(len(moves)), borrowed(problem)
     for index, move in enumerate(moves):
-        values[index] = lent.value_after(state, value, move)
+        if is_raised(time_up):
+            return values[:index]
+        values[index] = unowned.value_after(state, value, move)
     return values
 
 
-def scan_all(problem: Problem, state: Any, value: float, rng: Random) -> tuple[Any, Any]:
+def scan_all(
+    problem: Problem, state: Any, value: float, rng: Random, time_up: Any
+) -> tuple[Any, Any]:
     moves = list(problem.moves(state))
-    return _packed(moves), values_after(problem, state, value, moves)
+    return _packed(moves), values_after(problem, state, value, moves, time_up)
 
 
-def scan_sample(problem: Problem, state: Any, value: float, rng: Random) -> tuple[Any, Any]:
+def scan_sample(
+    problem: Problem, state: Any, value: float, rng: Random, time_up: Any
+) -> tuple[Any, Any]:
     moves = sample_moves(problem, state, rng)
-    return _packed(moves), values_after(problem, state, value, moves)
+    return _packed(moves), values_after(problem, state, value, moves, time_up)
 
 
 def _packed(moves: list[Any]) -> Any:

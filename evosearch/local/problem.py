@@ -87,7 +87,7 @@ def defines(problem_class: type, method: str) -> bool:
 def _value_by_delta(self: Problem, state: Any, value: float, move: Any) -> float:
     if math.isfinite(value):
         return value + self.delta(state, move)
-    return self.value(self.apply(self.copy(state), move))  # No delta leads back from infinity.
+    return self.value(self.apply(self.copy(state), move))  # Infinity plus a delta is no use.
 
 
 def value_by_trying(self: Problem, state: Any, value: float, move: Any) -> float:

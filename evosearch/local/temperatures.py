@@ -11,6 +11,9 @@ from scipy.optimize import brentq
 # The share of worse moves to accept at first, on the tightest budget and on an ample one.
 LEAST_ACCEPTANCE, MOST_ACCEPTANCE = 0.02, 0.6
 
+_FROZEN = 8
+"""At the end, the least losses are this many times the temperature: 1 in 3,000 is accepted."""
+
 
 def geometric(progress: float, hot: float, cold: float) -> float:
     """Fall by the same factor in each round."""
@@ -35,13 +38,13 @@ SCHEDULES: dict[str, Callable[..., float]] = {
 
 
 class Survey(NamedTuple):
-    """What a greedy descent met.
+    """The changes in cost that a greedy descent saw.
 
     Attributes:
         gains: The sizes of its improvements, in order. The later ones show the scale of the
             differences between good states, even where nearly all moves are far worse.
         moments: When each came, from 0 to 1.
-        losses: The sizes of the worse moves that it refused at the end: the walls to be climbed.
+        losses: The sizes of the worse moves that it refused at the end, around a local optimum.
     """
 
     gains: NDArray[np.float64]
@@ -56,10 +59,10 @@ def choose_range(survey: Survey, schedule: str) -> tuple[float, float]:
     if len(survey.gains):
         late = survey.gains[len(survey.gains) // 2 :]
         highs.append(np.median(late))
-        lows.append(np.quantile(late, 0.25) / 8)
+        lows.append(np.quantile(late, 0.25) / _FROZEN)
     if len(survey.losses):
         highs.append(_temperature_accepting(survey.losses, _first_acceptance(survey)))
-        lows.append(np.quantile(survey.losses, 0.01) / 8)
+        lows.append(np.quantile(survey.losses, 0.01) / _FROZEN)
     hot, cold = float(max(highs, default=1.0)), float(min(lows, default=0.01))
     # These two linger at one end of the range, where little is gained, so that end moves inwards.
     if schedule == "linear":
@@ -68,7 +71,7 @@ def choose_range(survey: Survey, schedule: str) -> tuple[float, float]:
 
 
 def _first_acceptance(survey: Survey) -> float:
-    """Melt the state only if the descent soon levelled off: then there is time to cool again."""
+    """Start hot only if the descent soon levelled off, since then there is time to cool again."""
     late, whole = survey.gains[survey.moments >= 0.5].sum(), survey.gains.sum()
     if not late:
         return MOST_ACCEPTANCE

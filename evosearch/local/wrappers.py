@@ -1,4 +1,4 @@
-"""Stand-ins for a plain problem, which check it or spare it work."""
+"""Wrappers of a plain problem, which check its deltas or cache its list of moves."""
 
 import math
 from random import Random
@@ -18,7 +18,7 @@ class _Wrapper:
 
 
 class Checked(_Wrapper):
-    """Holds each of a problem's deltas against its values."""
+    """Checks each of a problem's deltas against the change in its value."""
 
     def value_after(self, state: Any, value: float, move: Any) -> float:
         before = self.problem.value(state)

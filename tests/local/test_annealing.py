@@ -100,7 +100,7 @@ def test_the_speed_of_the_machine_does_not_change_a_result(monkeypatch):
     cities = TravellingSalesman(np.random.default_rng(0).integers(6, size=(30, 2)) / 7)
 
     def run(seconds):
-        monkeypatch.setattr("evosearch.local.walk.SLICE_SECONDS", seconds)
+        monkeypatch.setattr("evosearch.local.walk._SLICE_SECONDS", seconds)
         result = anneal(cities, evaluations=20_000, random_state=0)
         return result.best.order.tolist(), result.logbook.select("current", "best")
 

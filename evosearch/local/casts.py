@@ -1,4 +1,4 @@
-"""Functions that do nothing in Python, and tell Numba what it can't work out for itself."""
+"""Casts for Numba, from an optional type and to unowned arrays. In Python they do nothing."""
 
 from typing import Any, cast
 

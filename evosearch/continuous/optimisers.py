@@ -1,4 +1,4 @@
-"""Local search in continuous spaces, with random restarts."""
+"""Gradient ascent, Newton's method and Powell's method, with random restarts."""
 
 import math
 from collections.abc import Callable
@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, minimize
 
+from evosearch.continuous.objective import Ended, Function, Objective, Vector, read_space
 from evosearch.control.options import Options, budget_from, check_counts
 from evosearch.control.result import Result
 from evosearch.control.rounds import Rounds
-from evosearch.local.objective import Ended, Function, Objective, Vector, read_space
 from evosearch.seeds import as_seed
 
 MAX_STEPS = 10_000
@@ -51,7 +51,16 @@ def gradient_ascent(
     if step is not None and not 0 < step < math.inf:
         raise ValueError(f"step must be a positive number or None, not {step!r}.")
     descend = partial(_follow_gradient, fixed_step=step)
-    return _restarting(descend, function, start, bounds, restarts, maximize, options, gradient)
+    return _restarting(
+        descend,
+        function,
+        start,
+        bounds,
+        options,
+        restarts=restarts,
+        maximize=maximize,
+        gradient=gradient,
+    )
 
 
 def newton(
@@ -72,7 +81,15 @@ def newton(
     other arguments and the result are as for `gradient_ascent`.
     """
     return _restarting(
-        _newton, function, start, bounds, restarts, maximize, options, gradient, hessian
+        _newton,
+        function,
+        start,
+        bounds,
+        options,
+        restarts=restarts,
+        maximize=maximize,
+        gradient=gradient,
+        hessian=hessian,
     )
 
 
@@ -89,7 +106,9 @@ def powell(
 
     The arguments and the result are as for `gradient_ascent`.
     """
-    return _restarting(_powell, function, start, bounds, restarts, maximize, options)
+    return _restarting(
+        _powell, function, start, bounds, options, restarts=restarts, maximize=maximize
+    )
 
 
 def _follow_gradient(objective: Objective, x: Vector, fixed_step: float | None) -> bool:
@@ -151,9 +170,10 @@ def _restarting(
     function: Function,
     start: ArrayLike | None,
     bounds: ArrayLike | None,
+    options: Options,
+    *,
     restarts: int,
     maximize: bool,
-    options: Options,
     gradient: Function | None = None,
     hessian: Function | None = None,
 ) -> Result:

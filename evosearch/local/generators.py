@@ -11,7 +11,7 @@ from evosearch.streams import Stream, below, normal, uniform
 _WIDEST = 1 << 29  # Scaling 53 random bits to this range leaves no bias that could be seen.
 
 
-class PlainDice(random.Random):
+class PlainRandom(random.Random):
     """Draws small integers in half the usual time, which is much of a cheap move's cost."""
 
     def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
@@ -25,7 +25,7 @@ class PlainDice(random.Random):
         return super().randrange(start, stop, step)
 
 
-class CompiledDice:
+class CompiledRandom:
     """What compiled code has in place of `random.Random`."""
 
     stream: Stream

@@ -12,13 +12,18 @@ from numpy.typing import NDArray
 from evosearch.control.options import Options, budget_from
 from evosearch.control.rounds import Rounds
 from evosearch.local.compiling import explaining_failures, is_compiled, specialise, view_of
-from evosearch.local.dice import CompiledDice, PlainDice
+from evosearch.local.deadline import raising_at_expiry
+from evosearch.local.generators import CompiledRandom, PlainRandom
 from evosearch.local.neighbours import sample_moves, scan_all, scan_sample, values_after
 from evosearch.local.problem import Problem, defines
 from evosearch.local.wrappers import Checked, Listed, refuse_common_mistakes
 from evosearch.seeds import as_seed
 
 SCANNED_AT_ONCE = 16
+"""Moves of a plain problem that are scored between two looks at the limit on evaluations."""
+
+GRACE_SECONDS = 0.01
+"""Until this long after `max_time`, a sum of deltas is still replaced by the true value."""
 
 
 class Point(NamedTuple):
@@ -28,12 +33,13 @@ class Point(NamedTuple):
     value: float
 
 
-class Search(Rounds):
+class LocalSearch(Rounds):
     """One run of a local search on one problem.
 
     Attributes:
-        rng: Chance for the search's own Python code.
-        dice: Chance for a function that was passed to `bind`.
+        rng: The generator for the search's own Python code.
+        bound_rng: The generator for a function that was passed to `bind`.
+        time_up: A flag for those functions, raised once `max_time` has passed.
         sums_deltas: Whether a move's value is a sum, which may drift from the true one.
         lists_moves: Whether a neighbourhood is complete, and not a sample.
     """
@@ -45,15 +51,16 @@ class Search(Rounds):
             )
         super().__init__(budget_from(options, problem.goal, **limits), problem.maximize, options)
         self.problem = problem
-        self.rng = PlainDice(as_seed(options.get("random_state")))
+        self.rng = PlainRandom(as_seed(options.get("random_state")))
         self.is_compiled = is_compiled(problem) and not check
         self.sums_deltas = defines(type(problem), "delta")
         self.lists_moves = defines(type(problem), "moves")
-        self.dice: Any = self.rng
+        self.bound_rng: Any = self.rng
+        self.time_up = np.zeros(1, np.uint8) if self.is_compiled else [False]
         self._subject: Any
         if self.is_compiled:
             self._subject = view_of(problem)
-            self.dice = view_of(CompiledDice(self.rng.getrandbits(64)))
+            self.bound_rng = view_of(CompiledRandom(self.rng.getrandbits(64)))
         elif check:
             self._subject = Checked(problem)
         else:
@@ -64,7 +71,8 @@ class Search(Rounds):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with explaining_failures(self.problem), super().running():
+        deadline = raising_at_expiry(self.time_up, self.monitor.clock)
+        with explaining_failures(self.problem), super().running(), deadline:
             yield
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -84,12 +92,16 @@ class Search(Rounds):
         self.evaluations += 1
         return self.visit(state)
 
-    def value_of(self, state: Any) -> float:
-        return float(self._value(state))
+    def value_of(self, state: Any, estimate: float | None = None) -> float:
+        """A state's value. `estimate` is that of the move to it, which deltas may have rounded."""
+        late = self.time_up[0] and self.monitor.clock.remaining < -GRACE_SECONDS
+        if estimate is None or (self.sums_deltas and not late):
+            return float(self._value(state))
+        return float(estimate)
 
     def visit(self, state: Any, value: float | None = None) -> Point:
-        """Offer a state. `value` is that of the move to it, and is trusted if it is exact."""
-        exact = self.value_of(state) if value is None or self.sums_deltas else float(value)
+        """Offer a state. `value` is that of the move to it, if known."""
+        exact = self.value_of(state, value)
         self.offer(state, exact)
         return Point(state, exact)
 
@@ -101,7 +113,7 @@ class Search(Rounds):
     def neighbourhood(self, point: Point) -> tuple[Sequence[Any], NDArray[np.float64]]:
         """The moves from a point, and the value that each leads to, as far as the budget lasts."""
         if self.is_compiled:
-            moves, values = self._scan(*point, self.dice)
+            moves, values = self._scan(*point, self.bound_rng, self.time_up)
             self.evaluations += len(values)
             self._moves_are_rows = isinstance(moves, np.ndarray)
             return moves, values
@@ -109,7 +121,8 @@ class Search(Rounds):
         listed = self.lists_moves
         moves = list(problem.moves(state)) if listed else sample_moves(problem, state, self.rng)
         for first in range(0, len(moves), SCANNED_AT_ONCE):
-            parts.append(values_after(problem, *point, moves[first : first + SCANNED_AT_ONCE]))
+            some = moves[first : first + SCANNED_AT_ONCE]
+            parts.append(values_after(problem, *point, some, self.time_up))
             self.evaluations += len(parts[-1])
             if self.over:
                 break

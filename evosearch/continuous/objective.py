@@ -13,6 +13,9 @@ Vector = NDArray[np.float64]
 Function = Callable[[Vector], Any]
 
 FAR = 1e100
+"""A descent that gets this far from 0 has diverged."""
+_SLOPE_STEP, _CURVATURE_STEP = 6e-6, 1e-4
+"""The cube and fourth roots of float64's precision, which balance truncation against rounding."""
 
 
 class Ended(Exception):
@@ -59,8 +62,7 @@ class Objective:
 
     def _evaluate(self, x: Vector) -> float:
         rounds = self.rounds
-        if rounds.best is not None and rounds.over:
-            raise Ended("")
+        self._end_if_over()
         if not np.abs(x).max() < FAR:
             raise Ended("undefined" if np.isnan(x).any() else "diverged")
         value = float(np.asarray(self.function(x.copy())).item())
@@ -70,21 +72,26 @@ class Objective:
             raise Ended("diverged")
         return math.inf if math.isnan(value) else rounds.sign * value
 
+    def _end_if_over(self) -> None:
+        if self.rounds.best is not None and self.rounds.over:
+            raise Ended("")
+
     def gradient(self, x: Vector) -> Vector:
         return _finite(self._slope(x))
 
     def hessian(self, x: Vector) -> Vector:
         if self._hessian is None:
-            rows = self._differences(self._slope, x, 1e-4)
+            rows = self._differences(self._slope, x, _CURVATURE_STEP)
             return _finite((rows + rows.T) / 2)
         return _finite(self._given("hessian", self._hessian, x, (len(x), len(x))))
 
     def _slope(self, x: Vector) -> Vector:
         if self._gradient is None:
-            return self._differences(self.cost, x, 6e-6)
+            return self._differences(self.cost, x, _SLOPE_STEP)
         return self._given("gradient", self._gradient, x, (len(x),))
 
     def _given(self, name: str, derivative: Function, x: Vector, shape: tuple[int, ...]) -> Vector:
+        self._end_if_over()
         result = np.asarray(derivative(self.clip(x)), np.float64)
         if result.size != math.prod(shape):
             raise ValueError(f"{name} must return the shape {shape}, not {result.shape}.")
