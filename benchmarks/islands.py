@@ -100,8 +100,8 @@ def migration(only):
                 busy = metered(
                     client, search, MACHINES, generations, scheduler=cluster.scheduler_address
                 )
-                legs = MACHINES * generations / MIGRATION_INTERVAL
-                _, work, serial, sent = (busy - idle * busy[0] / idle[0]) / legs
+                epochs = MACHINES * generations / MIGRATION_INTERVAL
+                _, work, serial, sent = (busy - idle * busy[0] / idle[0]) / epochs
             gain = MACHINES * work / (work + MACHINES * (serial + sent / BYTES_A_SECOND))
             cells = f"{work * 1e3:.0f} | {serial * 1e3:.1f} | {sent / 1e3:,.0f} | {gain:.0f}×"
             print(f"| {search.__name__} | {cells} |", flush=True)

@@ -49,7 +49,7 @@ def _draw(source: str, format: str) -> bytes:
 
 @cache
 def _load_fonts() -> None:
-    """Unheard: PyGraphviz's own Fontconfig is older than most systems' settings, and says so."""
+    """Load them with stderr closed: PyGraphviz's old Fontconfig warns of newer settings."""
     with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
         standard_error = os.dup(2)
         try:

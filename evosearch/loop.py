@@ -101,7 +101,7 @@ def evolve(
     with monitor.watching(verbose), _runner(evolution, monitor.clock, n_jobs, scheduler) as run:
         try:
             while not monitor.stopped_by:
-                with saver.under_suspicion() if saver else nullcontext():
+                with saver.blaming_the_file() if saver else nullcontext():
                     _advance(evolution, run, monitor, stride)
                 if saver and saver.due and not monitor.stopped_by:
                     saver.save(monitor)
@@ -156,7 +156,7 @@ def _advance(evolution: Evolution, run: Runner, monitor: Monitor, stride: int) -
     start = state.tally.generations
     stop = start - start % stride + stride if state.islands else start + 1
     stop = int(min(stop, np.ceil(monitor.budget.generations or stop)))
-    outcomes = run(evolution.legs(state.islands, range(start, stop)))
+    outcomes = run(evolution.epochs(state.islands, range(start, stop)))
     champion = state.champion
     monitor.tally = copy(state.tally)
     ran = max(len(outcome.reports) for outcome in outcomes)
@@ -170,7 +170,7 @@ def _advance(evolution: Evolution, run: Runner, monitor: Monitor, stride: int) -
         if overran:
             # Some islands ran past the end. Run them again, to where threads would have stopped.
             if not monitor.clock.expired:
-                outcomes = run(evolution.legs(state.islands, range(start, start + offset + 1)))
+                outcomes = run(evolution.epochs(state.islands, range(start, start + offset + 1)))
             break
     islands = [outcome.island for outcome in outcomes if outcome.island]
     monitor.state = SearchState(state.seed, islands, monitor.tally, champion)

@@ -19,15 +19,16 @@ class Memory:
     views can share them. A field holds a number, an array, or a `NamedTuple` of arrays. It is
     stored under its name, which checkpoints keep; a tuple's parts are stored as `closest_codes`
     and `closest_values`. A field that is not stored has its default, and `None` removes it.
+    A renamed field keeps its key through a class keyword: `class Records(Memory, new="old")`.
     """
 
     def __init__(self, arrays: dict[str, NDArray[Any]]) -> None:
         self.arrays = arrays
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, **keys: str) -> None:
         hints = get_type_hints(cls)
         for name in cls.__annotations__:
-            setattr(cls, name, _Field(name, hints[name], getattr(cls, name)))
+            setattr(cls, name, _Field(keys.get(name, name), hints[name], getattr(cls, name)))
 
 
 class _Field:

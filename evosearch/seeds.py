@@ -31,7 +31,7 @@ def as_seed(random_state: RandomState) -> int:
 
 @contextmanager
 def seeded_global_random(rng: np.random.Generator) -> Iterator[None]:
-    """Lend the `random` module, which DEAP's operators use, and put its state back afterwards."""
+    """Seed the `random` module, which DEAP's operators use, and restore its state afterwards."""
     with _global_random_lock:
         saved = random.getstate()
         random.seed(draw_seed(rng))

@@ -17,7 +17,7 @@ class Turn:
 
     Attributes:
         generation: 0 for the random population.
-        rng: The only source of chance. It depends on the seed, the island and the generation.
+        rng: The only random generator. It depends on the seed, the island and the generation.
         memory: Arrays that the steps keep between generations. Steps keep nothing elsewhere.
         clock: A long step should end early once it has expired.
         evaluations: Candidates scored. A step that scores extra ones adds them here.

@@ -17,7 +17,8 @@ from gp.population import Population
 Method = Literal["grow", "full", "ramped"]
 
 _CHUNK = 1024
-_FULL_IN_TWO = {"grow": 0, "ramped": 1, "full": 2}
+_FULL_HALVES = {"grow": 0, "ramped": 1, "full": 2}
+"""The share of trees that each method makes full, in halves."""
 
 
 def check_variation(variation: Variation) -> Variation:
@@ -32,8 +33,8 @@ def check_variation(variation: Variation) -> Variation:
 
 def check_depths(method: Method, depths: tuple[int, int], variation: Variation) -> tuple[int, int]:
     """Check how the first trees are to be made, and return their depths within the limit."""
-    if method not in _FULL_IN_TWO:
-        raise ValueError(f"The method must be one of {list(_FULL_IN_TWO)}, not {method!r}.")
+    if method not in _FULL_HALVES:
+        raise ValueError(f"The method must be one of {list(_FULL_HALVES)}, not {method!r}.")
     shallowest, deepest = (min(int(depth), variation.max_depth) for depth in depths)
     if not 0 <= shallowest <= deepest:
         raise ValueError(f"depths must be (least, most), from 0 up, not {depths}.")
@@ -55,13 +56,13 @@ def random_population(
     width = int(bool(language.ephemerals))
     room = _largest_tree(language, deepest, variation)
 
-    def plant(start: int, stop: int) -> Forest:
+    def generate(start: int, stop: int) -> Forest:
         bench = new_bench(grammar, variation, width, room)
-        plot = empty_forest(stop - start, room * (stop - start), width)
-        _plant(bench, seed, start, shallowest, deepest, _FULL_IN_TWO[method], plot)
-        return plot
+        trees = empty_forest(stop - start, room * (stop - start), width)
+        _generate(bench, seed, start, shallowest, deepest, _FULL_HALVES[method], trees)
+        return trees
 
-    return Population(language, in_chunks(plant, count, _CHUNK, 1))
+    return Population(language, in_chunks(generate, count, _CHUNK, 1))
 
 
 def breed(
@@ -108,16 +109,16 @@ def _largest_tree(language: Language, depth: int, variation: Variation) -> int:
 
 
 @lean_kernel
-def _plant(
-    bench: Bench, seed: int, first: int, shallowest: int, deepest: int, full: int, plot: Forest
+def _generate(
+    bench: Bench, seed: int, first: int, shallowest: int, deepest: int, full: int, trees: Forest
 ) -> None:
-    for index in range(len(plot.starts) - 1):
+    for index in range(len(trees.starts) - 1):
         reseed(bench.stream, seed, first + index)
         depth = shallowest + below(bench.stream, deepest - shallowest + 1)
         least = depth if below(bench.stream, 2) < full else shallowest
-        at = plot.starts[index]
-        room = Tree(plot.codes[at:], plot.values[at:])
-        plot.starts[index + 1] = at + random_tree(bench, least, depth, room)
+        at = trees.starts[index]
+        room = Tree(trees.codes[at:], trees.values[at:])
+        trees.starts[index + 1] = at + random_tree(bench, least, depth, room)
 
 
 @lean_kernel

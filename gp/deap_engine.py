@@ -1,7 +1,7 @@
 """DEAP's own generators, crossover and mutations, applied to whole lists of trees.
 
 They work on any primitive set, typed or not. The limits of the `Variation` always hold, and the
-only source of chance is the generator that is passed in.
+only source of randomness is the generator that is passed in.
 """
 
 import random
@@ -38,6 +38,9 @@ class Operators(NamedTuple):
 
 BUILT_IN = Operators()
 
+_MOST_DRAWS = 1000
+"""If so many random trees in a row pass the limits, none is taken to fit."""
+
 
 def random_trees(
     pset: PrimitiveSetTyped,
@@ -54,8 +57,8 @@ def random_trees(
         pset, method, *check_depths(method, depths, variation), variation
     )
 
-    def plant() -> PrimitiveTree:
-        for _ in range(1000):
+    def generate_within_limits() -> PrimitiveTree:
+        for _ in range(_MOST_DRAWS):
             if _fits(tree := PrimitiveTree(generate(pset=pset)), variation):
                 return tree
         raise ValueError(
@@ -64,7 +67,7 @@ def random_trees(
         )
 
     with seeded_global_random(rng):
-        return _with_plain_constants([plant() for _ in range(count)], pset)
+        return _with_plain_constants([generate_within_limits() for _ in range(count)], pset)
 
 
 def breed_trees(

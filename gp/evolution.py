@@ -1,17 +1,20 @@
 """Genetic programming for any primitive set and any fitness."""
 
 import os
+import pickle
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from deap.gp import Primitive, PrimitiveSetTyped
+from deap.gp import MetaEphemeral, Primitive, PrimitiveSetTyped, Terminal
 
 from evosearch import loop
 from evosearch.control.budget import Budget
 from evosearch.control.monitor import Callback
 from evosearch.control.options import check_counts
-from evosearch.control.result import Result
+from evosearch.control.result import Interrupted, Result
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState, seeded_global_random
@@ -118,7 +121,13 @@ def evolve(
         raise ValueError(f"fitness must be a function, not {fitness!r:.80}.")
     if generations is None and evaluations is None and max_time is None:
         generations = _DEFAULT_GENERATIONS
-    budget = Budget(generations, evaluations, max_time, target, stall)
+    budget = Budget(
+        generations=generations,
+        evaluations=evaluations,
+        max_time=max_time,
+        target=target,
+        stall=stall,
+    )
     count, jobs = island_size(population_size, n_islands), count_threads(n_jobs)
     check_counts(1, tournament_size=tournament_size)
     check_counts(0, elites=elites)
@@ -141,19 +150,47 @@ def evolve(
     selector = Selector(breeder, selection, maximize, tournament_size, elites)
     toolbox = toolbox_of(BreedingSteps(breeder, count), scorer, selector)
     breeding = psets, compiled, variation, initialization, depths, operators
-    return loop.evolve(
-        toolbox,
-        budget,
-        maximize=maximize,
-        random_state=random_state,
-        callbacks=callbacks,
-        verbose=verbose,
-        n_islands=n_islands,
-        n_jobs=n_jobs if vectorized else None,
-        scheduler=scheduler,
-        checkpoint=checkpoint,
-        fingerprint=(fitness, count, breeding, selection, tournament_size, elites),
-    )
+    picklable = partial(_with_picklable_best, kinds=_unpicklable_ephemerals(psets))
+    try:
+        result = loop.evolve(
+            toolbox,
+            budget,
+            maximize=maximize,
+            random_state=random_state,
+            callbacks=[partial(lambda f, so_far: f(picklable(so_far)), f) for f in callbacks],
+            verbose=verbose,
+            n_islands=n_islands,
+            n_jobs=n_jobs if vectorized else None,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            fingerprint=(fitness, count, breeding, selection, tournament_size, elites),
+        )
+    except Interrupted as interrupt:
+        raise Interrupted(picklable(interrupt.result)) from None
+    return picklable(result)
+
+
+def _unpicklable_ephemerals(psets: list[PrimitiveSetTyped]) -> set[type]:
+    """DEAP pickles an ephemeral constant with the function that drew it, such as a lambda."""
+    kinds = set()
+    for node in (node for pset in psets for node in pset.mapping.values()):
+        try:
+            if isinstance(node, MetaEphemeral):
+                pickle.dumps(node)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            kinds.add(node)
+    return kinds
+
+
+def _with_picklable_best(result: Result, kinds: set[type]) -> Result:
+    """The result, with plain terminals in its best program for the constants of those kinds."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, list):  # A tree, or a program's list of trees
+            return type(part)(map(plain, part))
+        return Terminal(part.value, False, part.ret) if type(part) in kinds else part
+
+    return replace(result, best=plain(result.best)) if kinds else result
 
 
 def _with_limits(variation: Variation, max_size: int | None, max_depth: int | None) -> Variation:

@@ -24,6 +24,7 @@ from gp.engines import Engine
 SELECTIONS = ("tournament", "proportional", "rank")
 
 _CHUNKS = 32
+"""A population is scored in this many parts for any `n_jobs`, so that seeds fall alike."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,10 @@ class Scorer:
             if not (start and clock.expired)
         )
         if self.processes > 1:
-            parcel = np.frombuffer(pickled(self.fitness), np.uint8)  # joblib shares a large array.
-            parts = Parallel(self.processes)(delayed(_score_afar)(parcel, *job) for job in jobs)
+            payload = np.frombuffer(pickled(self.fitness), np.uint8)  # joblib shares a large array.
+            parts = Parallel(self.processes)(
+                delayed(_score_in_worker)(payload, *job) for job in jobs
+            )
         else:
             parts = [_score_seeded(self.fitness, *job) for job in jobs]
         return zip(starts, parts, strict=False)
@@ -84,8 +87,8 @@ def _score_seeded(
         return score_each(fitness, programs, Clock(seconds))
 
 
-def _score_afar(parcel: NDArray[np.uint8], *job: Any) -> list[float]:
-    return _score_seeded(pickle.loads(parcel.data), *job)
+def _score_in_worker(payload: NDArray[np.uint8], *job: Any) -> list[float]:
+    return _score_seeded(pickle.loads(payload.data), *job)
 
 
 @dataclass(frozen=True)

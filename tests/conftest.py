@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -13,3 +15,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not PROGRAMS.isdisjoint(item.fixturenames):
             item.add_marker("external")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def hear_ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and Python then leaves it so."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

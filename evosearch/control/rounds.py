@@ -12,7 +12,7 @@ from evosearch.control.result import Result
 
 
 class Rounds:
-    """Gathers work into the monitor's rounds, and answers for the budget in the middle of one.
+    """Gathers work into the monitor's rounds, and checks the budget in the middle of one.
 
     Attributes:
         best: The best candidate offered so far.

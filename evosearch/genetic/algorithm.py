@@ -184,10 +184,10 @@ class _Steps:
         return _noting_mean(children.join(carried), turn)
 
     def _scores(self, members: Members, clock: Clock) -> NDArray[np.float64]:
-        lent = members.copy()  # A fitness function may write on its argument.
+        copies = members.copy()  # A fitness function may write on its argument.
         if self.vectorized:
-            return as_scores(self.fitness(lent), len(members))
-        return np.array(score_each(self.fitness, lent, clock))
+            return as_scores(self.fitness(copies), len(members))
+        return np.array(score_each(self.fitness, copies, clock))
 
     def _draw(self, scored: Scored, count: int, turn: Turn) -> NDArray[np.intp]:
         return self.selection(scored.fitness if self.maximize else -scored.fitness, count, turn.rng)

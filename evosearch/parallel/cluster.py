@@ -2,7 +2,7 @@
 
 A task takes one island as far as the next migration. Its result follows from its arguments alone,
 so when a worker dies Dask repeats what was lost and nothing changes. Large islands stay on the
-cluster from one task to the next, and only their news and migrants travel.
+cluster from one task to the next, and only their reports and migrants travel.
 """
 
 import time
@@ -21,8 +21,8 @@ from distributed.metrics import time as dask_time
 from evosearch.control.budget import Clock
 from evosearch.control.monitor import RunClock
 from evosearch.members import Scored
-from evosearch.parallel.cluster_tasks import Janitor, Resident, run_leg, unwrap, wrap
-from evosearch.parallel.islands import Evolution, Leg, Outcome, Runner
+from evosearch.parallel.cluster_tasks import CleanupPlugin, SearchPlugin, run_epoch, unwrap, wrap
+from evosearch.parallel.islands import Epoch, Evolution, Outcome, Runner
 from evosearch.parallel.pickling import pickled
 from evosearch.state import Island
 
@@ -31,8 +31,8 @@ CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 120.0
 """How long a search waits while its cluster has no workers."""
 LARGE_BYTES = 2**18
-"""Smaller islands come back after every leg, which leaves Dask free to even out the work."""
-STAY_LEGS, STAY_SECONDS = 20, 60.0
+"""Smaller islands come back after every epoch, which leaves Dask free to even out the work."""
+STAY_EPOCHS, STAY_SECONDS = 20, 60.0
 """Large ones come back this often, which bounds what a dead worker takes with it."""
 
 _POLL_SECONDS = 0.2
@@ -40,15 +40,15 @@ _POLL_SECONDS = 0.2
 
 @contextmanager
 def on_cluster(evolution: Evolution, clock: RunClock, address: str) -> Iterator[Runner]:
-    """Yield a function that runs legs on the workers of the scheduler at `address`."""
+    """Yield a function that runs epochs on the workers of the scheduler at `address`."""
     try:
-        resident = Resident(pickled(evolution))
+        plugin = SearchPlugin(pickled(evolution))
     except Exception as error:
         raise ValueError(f"The search can't be sent to Dask's workers: {error}") from error
     with _connect(address, clock) as client:
-        dispatcher = _Dispatcher(client, resident, evolution, clock)
+        dispatcher = _Dispatcher(client, plugin, evolution, clock)
         yield dispatcher.run
-        # Left to the janitor, this would race with a local cluster that closes next.
+        # Left to the cleanup plugin, this would race with a local cluster that closes next.
         if client.status == "running":
             with suppress(OSError):
                 client.unregister_worker_plugin(dispatcher.name)
@@ -81,29 +81,34 @@ def _connect(address: str, clock: Clock) -> distributed.Client:
 
 
 class _Dispatcher:
-    """Hands legs out and collects their outcomes."""
+    """Submits epochs and collects their outcomes."""
 
     def __init__(
-        self, client: distributed.Client, resident: Resident, evolution: Evolution, clock: RunClock
+        self,
+        client: distributed.Client,
+        plugin: SearchPlugin,
+        evolution: Evolution,
+        clock: RunClock,
     ) -> None:
         self.client, self.toolbox, self.clock = client, evolution.toolbox, clock
         self.address = client.scheduler.address
+        self.generation = client.generation  # Dask counts the cluster's restarts in it.
         self.name = f"graftwood-{uuid.uuid4().hex}"
-        self.legs_away, self.home_at = 0, time.monotonic()
-        client.register_plugin(Janitor(self.name, client.id), name=self.name)
-        client.register_plugin(resident, name=self.name)
+        self.epochs_away, self.fetched_at = 0, time.monotonic()
+        client.register_plugin(CleanupPlugin(self.name, client.id), name=self.name)
+        client.register_plugin(plugin, name=self.name)
         # Deadlines are in the scheduler's time, since machines' clocks differ.
         self.skew = client.run_on_scheduler(lambda: dask_time()) - dask_time()
 
-    def run(self, legs: list[Leg]) -> list[Outcome]:
-        starts = [self._as_traveller(leg.island) for leg in legs]
+    def run(self, epochs: list[Epoch]) -> list[Outcome]:
+        starts = [self._as_remote(epoch.island) for epoch in epochs]
         stay = self._may_stay(starts)
         with self.naming_errors(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             futures = self.client.map(
-                run_leg,
-                [start.future or start.parcel for start in starts],
-                [wrap(leg._replace(island=None), self.toolbox) for leg in legs],
+                run_epoch,
+                [start.future or start.payload for start in starts],
+                [wrap(epoch._replace(island=None), self.toolbox) for epoch in epochs],
                 pure=False,
                 name=self.name,
                 deadline=dask_time() + self.skew + self.clock.remaining,
@@ -112,14 +117,14 @@ class _Dispatcher:
         try:
             answers = self.collect(wanted)
         except ConnectionError:
-            if not self.clock.expired or legs[0].island is None:
+            if not self.clock.expired or epochs[0].island is None:
                 raise
-            return [Outcome(leg.island, []) for leg in legs]
+            return [Outcome(epoch.island, []) for epoch in epochs]
         outcomes, compiling = [], 0.0
         for start, future, answer in zip(starts, futures, answers, strict=True):
-            parcel, news = (start.parcel, answer) if stay else answer
-            reports, emigrants, seconds = unwrap(news, self.toolbox)
-            island = emigrants and _Traveller(self, parcel, future if stay else None, emigrants)
+            payload, summary = (start.payload, answer) if stay else answer
+            reports, emigrants, seconds = unwrap(summary, self.toolbox)
+            island = emigrants and _RemoteIsland(self, payload, future if stay else None, emigrants)
             outcomes.append(Outcome(island, reports))
             compiling = max(compiling, seconds)
         self.clock.offset -= compiling
@@ -127,15 +132,15 @@ class _Dispatcher:
 
     def collect(self, futures: list[distributed.Future]) -> list[Any]:
         """The futures' results. This waits in short spells, to notice an empty cluster."""
-        staffed_at = time.monotonic()
+        had_workers_at = time.monotonic()
         with self.naming_errors():
             while True:
                 with suppress(TimeoutError), self.client.as_current():
                     distributed.wait(futures, timeout=_POLL_SECONDS)
                     break
                 if self.client.nthreads():
-                    staffed_at = time.monotonic()
-                elif self.clock.expired or time.monotonic() - staffed_at > WORKER_SECONDS:
+                    had_workers_at = time.monotonic()
+                elif self.clock.expired or time.monotonic() - had_workers_at > WORKER_SECONDS:
                     raise ConnectionError(f"The Dask scheduler at {self.address} has no workers.")
             return list(self.client.gather(futures))
 
@@ -146,40 +151,45 @@ class _Dispatcher:
         except distributed.KilledWorker as error:
             raise OSError("One island killed several workers in turn. Is memory short?") from error
         except Exception as error:
+            if self.client.generation != self.generation:
+                raise ConnectionError(
+                    f"The Dask cluster at {self.address} was restarted, which cancels its work. "
+                    "Run the search again; with a checkpoint it goes on from its last save."
+                ) from error
             if isinstance(error, CancelledError) or self.client.status != "running":
                 raise ConnectionError(f"Lost the Dask scheduler at {self.address}.") from error
             raise
 
-    def _as_traveller(self, island: Island | None) -> "_Traveller":
-        if isinstance(island, _Traveller):
+    def _as_remote(self, island: Island | None) -> "_RemoteIsland":
+        if isinstance(island, _RemoteIsland):
             return island
-        return _Traveller(self, wrap(island, self.toolbox), None, None)
+        return _RemoteIsland(self, wrap(island, self.toolbox), None, None)
 
-    def _may_stay(self, starts: list["_Traveller"]) -> bool:
+    def _may_stay(self, starts: list["_RemoteIsland"]) -> bool:
         if all(start.future is None for start in starts):
-            self.legs_away, self.home_at = 0, time.monotonic()
-        self.legs_away += 1
+            self.epochs_away, self.fetched_at = 0, time.monotonic()
+        self.epochs_away += 1
         return (
-            len(starts[0].parcel) >= LARGE_BYTES
-            and self.legs_away < STAY_LEGS
-            and time.monotonic() - self.home_at < STAY_SECONDS
+            len(starts[0].payload) >= LARGE_BYTES
+            and self.epochs_away < STAY_EPOCHS
+            and time.monotonic() - self.fetched_at < STAY_SECONDS
         )
 
 
-class _Traveller(Island):
+class _RemoteIsland(Island):
     """An island that is fetched and unpacked only if it is looked at.
 
-    `parcel` is the island as it last came back. If it has changed since, `future` has it.
+    `payload` is the island as it last came back. If it has changed since, `future` has it.
     """
 
     def __init__(
         self,
         dispatcher: _Dispatcher,
-        parcel: bytes,
+        payload: bytes,
         future: distributed.Future | None,
         emigrants: Scored | None,
     ) -> None:
-        self.dispatcher, self.parcel, self.future = dispatcher, parcel, future
+        self.dispatcher, self.payload, self.future = dispatcher, payload, future
         self.emigrants = emigrants
 
     def __getattr__(self, name: str) -> Any:
@@ -190,11 +200,11 @@ class _Traveller(Island):
     @cached_property
     def _fetched(self) -> Island:
         if self.future:
-            self.parcel = self.dispatcher.collect([self.future])[0][0]
+            self.payload = self.dispatcher.collect([self.future])[0][0]
         return self.last_seen()
 
     def fetch(self) -> Island:
         return self._fetched
 
     def last_seen(self) -> Island:
-        return cast(Island, unwrap(self.parcel, self.dispatcher.toolbox))
+        return cast(Island, unwrap(self.payload, self.dispatcher.toolbox))

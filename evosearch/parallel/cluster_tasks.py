@@ -1,4 +1,4 @@
-"""What runs on a Dask cluster's workers and scheduler, and the parcels that go to and fro."""
+"""What runs on a Dask cluster's workers and scheduler, and the payloads that they exchange."""
 
 import asyncio
 import threading
@@ -13,22 +13,22 @@ from distributed.metrics import time as dask_time
 from evosearch.compilation import compile_seconds
 from evosearch.control.budget import Clock
 from evosearch.members import Scored
-from evosearch.parallel.islands import Evolution, Leg, Report
+from evosearch.parallel.islands import Epoch, Evolution, Report
 from evosearch.state import Island
 
-Parcels = tuple[bytes, bytes]
-"""An island, and the `News` of its last leg."""
+Payloads = tuple[bytes, bytes]
+"""An island, and the `Summary` of its last epoch."""
 
 
-class News(NamedTuple):
-    """All that the search needs to hear of a leg. `emigrants` is `None` if there is no island."""
+class Summary(NamedTuple):
+    """What the client needs of an epoch. `emigrants` is `None` if there is no island."""
 
     reports: list[Report]
     emigrants: Scored | None
     compiling: float
 
 
-class Resident(distributed.WorkerPlugin):
+class SearchPlugin(distributed.WorkerPlugin):
     """A search's toolbox and data. Dask gives a plugin to each worker once, latecomers too."""
 
     def __init__(self, evolution: bytes) -> None:
@@ -40,12 +40,12 @@ class Resident(distributed.WorkerPlugin):
         self.deadline: float | None = None
 
     def teardown(self, worker: distributed.Worker) -> None:
-        self.clock.cancel()  # Ends the legs that are still running.
+        self.clock.cancel()  # Ends the epochs that are still running.
 
     def prepare(self, deadline: float, now: float) -> tuple[Evolution, Clock]:
         """Unpickle on first use, where an error reaches the user and doesn't stall the worker."""
         with self.lock:
-            # Legs that were sent together share a clock, which allows for compiling in any of them.
+            # Epochs that were sent together share a clock, which stops while any compiles.
             if deadline != self.deadline:
                 self.deadline, self.clock = deadline, Clock(deadline - now)
             if isinstance(self.evolution, bytes):
@@ -53,7 +53,7 @@ class Resident(distributed.WorkerPlugin):
             return self.evolution, self.clock
 
 
-class Janitor(distributed.SchedulerPlugin):
+class CleanupPlugin(distributed.SchedulerPlugin):
     """Takes a search's data off the cluster when its client goes, even if that was killed."""
 
     def __init__(self, name: str, client: str) -> None:
@@ -67,17 +67,17 @@ class Janitor(distributed.SchedulerPlugin):
                 self.task = asyncio.create_task(removal)
 
 
-def run_leg(island: bytes | Parcels, leg: bytes, name: str, deadline: float) -> Parcels:
-    """Run a leg on an island that was sent with it, or that an earlier task left on the cluster."""
+def run_epoch(island: bytes | Payloads, epoch: bytes, name: str, deadline: float) -> Payloads:
+    """Run an epoch on an island that came with it, or that an earlier task left on the cluster."""
     worker, compiled = distributed.get_worker(), compile_seconds()
-    resident = cast(Resident, worker.plugins[name])
-    evolution, clock = resident.prepare(deadline, dask_time() + worker.scheduler_delay)
+    plugin = cast(SearchPlugin, worker.plugins[name])
+    evolution, clock = plugin.prepare(deadline, dask_time() + worker.scheduler_delay)
     toolbox = evolution.toolbox
     start = unwrap(island if isinstance(island, bytes) else island[0], toolbox)
-    end, reports = evolution.run(unwrap(leg, toolbox)._replace(island=start), clock)
+    end, reports = evolution.run(unwrap(epoch, toolbox)._replace(island=start), clock)
     emigrants = evolution.emigrants(end) if end else None
-    news = News(reports, emigrants, compile_seconds() - compiled)
-    return wrap(end, toolbox), wrap(news, toolbox)
+    summary = Summary(reports, emigrants, compile_seconds() - compiled)
+    return wrap(end, toolbox), wrap(summary, toolbox)
 
 
 def wrap(message: Any, toolbox: Toolbox) -> bytes:
@@ -85,8 +85,8 @@ def wrap(message: Any, toolbox: Toolbox) -> bytes:
     return bytes(cloudpickle.dumps(_convert(message, getattr(toolbox, "pack", None))))
 
 
-def unwrap(parcel: bytes, toolbox: Toolbox) -> Any:
-    return _convert(cloudpickle.loads(parcel), getattr(toolbox, "unpack", None))
+def unwrap(payload: bytes, toolbox: Toolbox) -> Any:
+    return _convert(cloudpickle.loads(payload), getattr(toolbox, "unpack", None))
 
 
 def _convert(message: Any, step: Callable[[Any], Any] | None) -> Any:
@@ -97,7 +97,7 @@ def _convert(message: Any, step: Callable[[Any], Any] | None) -> Any:
         return Scored(step(message.members), message.fitness)
     if isinstance(message, Island):
         return Island(_convert(message.population, step), message.memory)
-    if isinstance(message, Leg | News | Report):
+    if isinstance(message, Epoch | Summary | Report):
         return type(message)(*(_convert(field, step) for field in message))
     if isinstance(message, list):
         return [_convert(item, step) for item in message]

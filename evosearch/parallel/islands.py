@@ -1,4 +1,4 @@
-"""Islands: populations that evolve apart, and now and then pass their best around a ring."""
+"""The island model: populations that evolve apart, and pass their best around a ring."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -17,10 +17,11 @@ from evosearch.members import Scored, take
 from evosearch.state import Island, Turn
 
 MIGRANT_SHARE = 0.02
+"""Enough to spread a discovery, and few enough that the islands stay different."""
 
 
-class Leg(NamedTuple):
-    """Some generations that one island can run with no word from the others."""
+class Epoch(NamedTuple):
+    """Generations that one island runs on its own, up to the next migration at most."""
 
     number: int
     island: Island | None
@@ -38,13 +39,13 @@ class Report(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """An island after a leg, and a report for each generation that it had time for."""
+    """An island after an epoch, and a report for each generation that it had time for."""
 
     island: Island | None
     reports: list[Report]
 
 
-Runner = Callable[[list[Leg]], list[Outcome]]
+Runner = Callable[[list[Epoch]], list[Outcome]]
 
 
 def island_size(population_size: int, n_islands: int) -> int:
@@ -68,28 +69,28 @@ class Evolution:
     n_islands: int
     migration_interval: int
 
-    def legs(self, islands: list[Island], generations: range) -> list[Leg]:
-        """Plan every island's next leg. Islands that are missing start as copies of the others."""
+    def epochs(self, islands: list[Island], generations: range) -> list[Epoch]:
+        """Plan every island's next epoch. Missing islands start as copies of the others."""
         if not islands:
-            return [Leg(number, None, None, generations) for number in range(self.n_islands)]
+            return [Epoch(number, None, None, generations) for number in range(self.n_islands)]
         ring = [islands[number % len(islands)] for number in range(self.n_islands)]
         due = self.n_islands > 1 and generations.start % self.migration_interval == 0
         return [
-            Leg(number, island, self.emigrants(ring[number - 1]) if due else None, generations)
+            Epoch(number, island, self.emigrants(ring[number - 1]) if due else None, generations)
             for number, island in enumerate(ring)
         ]
 
-    def run(self, leg: Leg, clock: Clock) -> Outcome:
-        """Run a leg, leaving its island as it was so that the leg can be abandoned or repeated."""
-        island, migrants = leg.island, leg.migrants
+    def run(self, epoch: Epoch, clock: Clock) -> Outcome:
+        """Run an epoch, leaving its island as it was, so that it can be abandoned or repeated."""
+        island, migrants = epoch.island, epoch.migrants
         reports: list[Report] = []
-        for generation in leg.generations:
+        for generation in epoch.generations:
             # However short the time, a search has one population to show.
-            if clock.expired and (island or leg.number > 0):
+            if clock.expired and (island or epoch.number > 0):
                 break
-            rng = np.random.default_rng([self.seed, leg.number, generation])
+            rng = np.random.default_rng([self.seed, epoch.number, generation])
             memory = deepcopy(island.memory) if island else {}
-            turn = Turn(generation, rng, memory, clock, island=leg.number)
+            turn = Turn(generation, rng, memory, clock, island=epoch.number)
             population, children = self._next_generation(island, migrants, turn)
             island, migrants = Island(population, turn.memory), None
             best = (children if len(children.fitness) else population).best(self.maximize)
@@ -138,15 +139,15 @@ class Evolution:
 
 @contextmanager
 def on_threads(evolution: Evolution, clock: Clock, threads: int) -> Iterator[Runner]:
-    """Yield a function that runs legs in this process."""
+    """Yield a function that runs epochs in this process."""
     run = partial(evolution.run, clock=clock)
     if min(threads, evolution.n_islands) == 1:
-        yield lambda legs: list(map(run, legs))
+        yield lambda epochs: list(map(run, epochs))
         return
     pool = ThreadPoolExecutor(threads, thread_name_prefix="island")
 
-    def run_all(legs: list[Leg]) -> list[Outcome]:
-        futures = [pool.submit(run, leg) for leg in legs]
+    def run_all(epochs: list[Epoch]) -> list[Outcome]:
+        futures = [pool.submit(run, epoch) for epoch in epochs]
         while wait(futures, timeout=0.1).not_done:  # On Windows, Ctrl-C can't break into a wait.
             pass
         return [future.result() for future in futures]

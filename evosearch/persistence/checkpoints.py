@@ -26,7 +26,9 @@ MIN_INTERVAL = 1.0
 """Seconds between saves, unless saving would then take more than `MAX_SHARE` of the time."""
 MAX_SHARE = 0.02
 
+_QUICK_SECONDS = 0.5
 _RESCORED = 16
+"""Members whose fitness is computed again on resuming, to notice another fitness function."""
 _NOT_FINAL = ("generations", "evaluations", "max_time", "target", "stall", "callback")
 
 
@@ -58,7 +60,7 @@ class Checkpoint:
     @property
     def quick(self) -> bool:
         """Whether a save is short enough to make after Ctrl-C."""
-        return self._cost < 0.5
+        return self._cost < _QUICK_SECONDS
 
     def save(self, monitor: Monitor) -> None:
         started = time.monotonic()
@@ -90,8 +92,8 @@ class Checkpoint:
             draft.unlink(missing_ok=True)
 
     @contextmanager
-    def under_suspicion(self) -> Iterator[None]:
-        """Only the steps know what their memory should hold, so its test is its first use."""
+    def blaming_the_file(self) -> Iterator[None]:
+        """Name the checkpoint if the first generation after it fails: its memory may be damaged."""
         untried, self._untried = self._untried, False
         try:
             yield
@@ -113,7 +115,7 @@ class Checkpoint:
         self._untried = True
         monitor.clock.offset = header.seconds
         monitor.go_back(monitor.state.tally)
-        # A budget may have been raised and a callback may think again, but a step's word stands.
+        # A budget may have been raised and a callback is asked again, but a step's stop is final.
         if header.stopped_by == "callback":
             monitor.announce()
         elif header.stopped_by and header.stopped_by not in _NOT_FINAL:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from gp.boolean.bit_parallel import Codes
 from gp.boolean.gates import ARGUMENT_TABLES
-from gp.boolean.templates import Basis, basis_of
-from gp.boolean.words import Codes
+from gp.boolean.local.templates import Basis, basis_of
 from gp.language import Language
 
 _TABLES = np.arange(256)
@@ -29,7 +29,7 @@ def called(trees: Sequence[Codes], languages: Sequence[Language]) -> list[bool]:
     return reached
 
 
-def settle(
+def smallest_body(
     body: Codes,
     language: Language,
     tables: NDArray[np.uint8],
@@ -42,7 +42,7 @@ def settle(
     arity = len(language.pset.arguments)
     lengths = np.where(templates.length[0] <= max_size, templates.length[0], 0)
     if redraw:
-        # An ADF is worth what a call saves. Half the time it does nothing, and so costs nothing.
+        # Draw a table by the nodes that a call would save or, half the time, the identity.
         worth = np.maximum(lengths - 1 - arity, 0) * (_IGNORES_THIRD | (arity == 3))
         useful = worth.any() and rng.random() < 0.5
         tables[own] = rng.choice(256, p=worth / worth.sum()) if useful else ARGUMENT_TABLES[0]

@@ -1,18 +1,15 @@
 """Compiled evaluation of Boolean trees, 64 cases to a machine word."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import lean_kernel, step
+from evosearch.jit import int64, lean_kernel, step
 
 Words = NDArray[np.uint64]
 Codes = NDArray[np.uint16]
 """Trees in prefix order, numbered as their `Language` has it."""
-
-signed: Any = np.int64
-"""In a kernel, `int` would leave a number narrow or unsigned."""
 
 BLOCK = 64
 """Words evaluated at once: enough to vectorise, and few enough to stay in the first cache."""
@@ -74,14 +71,14 @@ def run_trees(
         for tree in range(len(outputs)):
             top = 1
             for node in range(starts[tree + 1] - 1, starts[tree] - 1, -1):
-                code = signed(codes[node])
-                top += 1 - signed(arity[code])
+                code = int64(codes[node])
+                top += 1 - int64(arity[code])
                 if code >= first_input:
                     for word in range(width):
                         stack[top, word] = inputs[code - first_input, offset + word]
                     continue
                 # The first argument was pushed last. A gate ignores the lines it has no use for.
-                table, a = signed(tables[tree, code]), top + signed(arity[code]) - 1
+                table, a = int64(tables[tree, code]), top + int64(arity[code]) - 1
                 for word in range(width):
                     stack[top, word] = gate(
                         table, stack[a, word], stack[a - 1, word], stack[a - 2, word]
@@ -109,7 +106,7 @@ def run_trees_by_word(
     first_input = tables.shape[1]
     for tree in range(len(outputs)):
         for code in range(first_input):
-            bits = signed(tables[tree, code])
+            bits = int64(tables[tree, code])
             bits ^= bits << 1 & 0xAA
             bits ^= bits << 2 & 0xCC
             bits ^= bits << 4 & 0xF0
@@ -125,5 +122,5 @@ def run_trees_by_word(
                 stack[np.uint64(top + 2)] = a
                 without_a = t[0] ^ b & t[2] ^ c & (t[4] ^ b & t[6])
                 a = without_a ^ a & (t[1] ^ b & t[3] ^ c & (t[5] ^ b & t[7]))
-                top += 1 - signed(arity[own])
+                top += 1 - int64(arity[own])
             outputs[tree, word] = a

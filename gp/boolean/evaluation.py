@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.parallel.threads import for_chunks
+from gp.boolean.bit_parallel import BLOCK, Cases, Codes, Words, run_trees, run_trees_by_word
 from gp.boolean.gates import ARGUMENT_TABLES, gate_tables
-from gp.boolean.words import BLOCK, Cases, Codes, Words, run_trees, run_trees_by_word
 from gp.population import Population
 
 _ARGUMENTS = np.array(ARGUMENT_TABLES, np.uint64)[:, None]

@@ -40,6 +40,10 @@ LARGEST_TREE = koza.VARIATION.max_size
 
 _DEFAULT_MOVES = 60_000_000
 _DEFAULT_STALL = 60
+"""With no budget given: about a minute's moves, or so many generations without progress."""
+_LEAST_SHRINK, _NODES_PER_SHRINK, _MOST_SHRINK, _ADF_SHRINK = 3, 3, 40, 15
+"""Generations to wait for a smaller program. A larger one has more ways to shrink, and a better
+ADF takes a lucky draw."""
 
 
 def evolve_boolean(
@@ -102,7 +106,15 @@ def evolve_boolean(
     if population_size is None:
         population_size = PRESETS[preset].POPULATION_SIZE * (1 if preset == "koza" else n_islands)
     count = island_size(population_size, n_islands)
-    toolbox = _toolbox(preset, engine, table, psets, variation, count, count_threads(n_jobs))
+    toolbox = _toolbox(
+        table,
+        psets,
+        variation,
+        preset=preset,
+        engine=engine,
+        count=count,
+        threads=count_threads(n_jobs),
+    )
     settings = gates, arities, preset, engine == "deap", variation, count
     callbacks = [partial(_has_shrunk, shrink, bool(arities))] if budget.target is None else []
     if max_time is not None:  # Packing millions of rows takes a second.
@@ -151,11 +163,12 @@ def _budget(
 
 
 def _toolbox(
-    preset: str,
-    engine: str,
     table: TruthTable,
     psets: list[PrimitiveSet],
     variation: Variation,
+    *,
+    preset: str,
+    engine: str,
     count: int,
     threads: int,
 ) -> Toolbox:
@@ -177,9 +190,9 @@ def _toolbox(
 
 
 def _has_shrunk(shrink: int | None, has_adfs: bool, result: Result) -> bool | None:
-    """A larger program has more ways to get smaller, and a better ADF takes luck."""
     size = errors_and_size(result.value)[1]
-    return settled(SOLVED, shrink or min(3 + size // 3, 40) + 15 * has_adfs)(result)
+    patience = min(_LEAST_SHRINK + size // _NODES_PER_SHRINK, _MOST_SHRINK) + _ADF_SHRINK * has_adfs
+    return settled(SOLVED, shrink or patience)(result)
 
 
 def _describe(fitness: float) -> str:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from evosearch.members import Scored
 from evosearch.selection import proportional
 from evosearch.state import Turn
+from gp.boolean.bit_parallel import Cases
 from gp.boolean.evaluation import count_errors
 from gp.boolean.scores import as_fitness
-from gp.boolean.words import Cases
 from gp.engines import ProgramEngine, Programs
 from gp.operators import Variation
 
@@ -30,6 +30,7 @@ POPULATION_SIZE = 4000
 GENERATIONS = 51
 
 _ELITE_FITNESS, _ELITE_PICKS = 0.08, 0.8
+"""Koza's greedy over-selection, at his figures for a population of 4,000."""
 
 
 @dataclass(frozen=True)

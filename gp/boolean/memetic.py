@@ -1,4 +1,4 @@
-"""The default search: a small population, in which every child is improved by local search."""
+"""The default search, a memetic algorithm: local search improves every child."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.members import Scored
+from evosearch.memory import Memory
 from evosearch.parallel.threads import for_chunks
 from evosearch.selection import tournament
 from evosearch.state import Turn
 from gp.boolean import adfs
+from gp.boolean.bit_parallel import Codes
 from gp.boolean.evaluation import function_tables
-from gp.boolean.expansion import expand
-from gp.boolean.learning import NO_ROWS, SAMPLE, Learner, Task
+from gp.boolean.local.decision_tree import decision_tree
+from gp.boolean.local.improving import NO_ROWS, SAMPLE, Improver, Task
+from gp.boolean.local.windows import room_for_rival, shape_of, sweep
 from gp.boolean.scores import SOLVED, as_fitness, errors_and_size
 from gp.boolean.tables import MAX_INPUTS, TruthTable
-from gp.boolean.windows import room_beside, shape_of, sweep
-from gp.boolean.words import Codes
 from gp.engines import ProgramEngine, Programs
 from gp.forest import Forest
 from gp.language import Language
@@ -44,9 +45,20 @@ LARGE = 600
 _RESTART, _RESTART_IF_WRONG, _RELEARN = 0.25, 0.5, 0.15
 """Shares of children that relearn all the inputs, with a solution and without, and a few."""
 _FIRST_MOVES, _MOST_MOVES = 400_000, 2_000_000
-_FIRST_RIVAL, _FIRST_ROOM = 100, 1000
+"""A child's allowance grows by the first in each generation, so that easy tables end soon."""
+_FIRST_BEST_SIZE, _FIRST_ROOM = 100, 1000
+"""The size to beat before any is known, and the room that a tree has until one is right."""
 _MOST_EQUALS = 2
+"""Survivors of one fitness. More would mostly be copies."""
 _HARD_ROWS_PER_CHILD = 16
+"""So that the children together replace about half of the island's hard rows."""
+
+
+class _Records(Memory, best_fitness="best"):
+    """An island's best fitness, and the rows that proved hard."""
+
+    best_fitness: float = 1.0
+    hard_rows: NDArray[np.intp] = NO_ROWS
 
 
 class _Child(NamedTuple):
@@ -58,7 +70,7 @@ class _Child(NamedTuple):
 
 @dataclass(frozen=True)
 class MemeticSteps:
-    """The loop's steps. An island remembers its best fitness, and the rows that proved hard."""
+    """The loop's steps."""
 
     table: TruthTable
     engine: ProgramEngine
@@ -66,7 +78,7 @@ class MemeticSteps:
     threads: int
 
     def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
-        turn.memory["best"] = np.array(scored.fitness.min())
+        _Records(turn.memory).best_fitness = scored.fitness.min()
         parents = tournament(-scored.fitness, len(scored.fitness), turn.rng)
         parents[0] = scored.fitness.argmin()
         return parents
@@ -82,7 +94,7 @@ class MemeticSteps:
         trees = list(zip(*map(_split, branches), strict=True))
         task, streams, finished = self._task(turn), turn.rng.spawn(len(programs)), {}
 
-        # Work on a large best tree is long. With no thread to spare, let the quick children by.
+        # Work on a large best tree is long. On one thread, the quick children go first.
         skipped = int(self.threads == 1 and turn.generation > 0)
 
         def improve(position: int, _: int) -> None:
@@ -101,7 +113,7 @@ class MemeticSteps:
         turn.evaluations += sum(child.moves for child in children)
         if len(self.table.y) > SAMPLE:
             found = np.concatenate([task.hard_rows, *(child.hard_rows for child in children)])
-            turn.memory["hard_rows"] = turn.rng.permutation(np.unique(found))[:SAMPLE]
+            _Records(turn.memory).hard_rows = turn.rng.permutation(np.unique(found))[:SAMPLE]
         columns = zip(*(child.trees for child in children), strict=True)
         improved = self.engine.from_arrays(list(map(_join, columns, languages)))
         return Scored(improved, np.array([child.fitness for child in children]))
@@ -116,13 +128,13 @@ class MemeticSteps:
 
     def _task(self, turn: Turn) -> Task:
         """Hopeless children must cost little, so allowances start small and follow the best."""
-        errors, size = errors_and_size(_best_fitness(turn))
-        room = max(room_beside(size), _FIRST_ROOM if errors else 0)
+        errors, size = errors_and_size(_Records(turn.memory).best_fitness)
+        room = max(room_for_rival(size), _FIRST_ROOM if errors else 0)
         return Task(
             self.table.cases,
-            turn.memory.get("hard_rows", NO_ROWS),
+            _Records(turn.memory).hard_rows,
             moves=min(_FIRST_MOVES * (1 + turn.generation), _MOST_MOVES),
-            rival=size or _FIRST_RIVAL,
+            best_size=size or _FIRST_BEST_SIZE,
             max_size=min(room, self.limits.max_size),
             max_depth=self.limits.max_depth,
             clock=turn.clock,
@@ -138,56 +150,56 @@ class MemeticSteps:
         turn: Turn,
         rng: np.random.Generator,
     ) -> _Child:
-        """Give new jobs to the ADFs that are idle, and then improve the main tree."""
+        """Redraw the ADFs that are not called, and then improve the main tree."""
         trees, in_use = list(trees), adfs.called(trees, languages)
-        forgotten = 0 if is_first else _inputs_to_forget(_best_fitness(turn) <= SOLVED, rng)
+        n_fixed = (
+            0 if is_first else _inputs_to_fix(_Records(turn.memory).best_fitness <= SOLVED, rng)
+        )
         if not is_first and len(trees[0]) > LARGE:
-            forgotten = MAX_INPUTS
+            n_fixed = MAX_INPUTS
         for n in reversed(range(1, len(trees))):
-            redraw = not in_use[n] or (forgotten == MAX_INPUTS and rng.random() < 0.5)
-            trees[n] = adfs.settle(
+            redraw = not in_use[n] or (n_fixed == MAX_INPUTS and rng.random() < 0.5)
+            trees[n] = adfs.smallest_body(
                 trees[n], languages[n], tables, redraw, self.limits.max_size, rng
             )
-        start = trees[0][-1:] if forgotten == MAX_INPUTS else trees[0]
-        learner = Learner(start, adfs.basis_for(languages[0], tables), task, rng)
+        start = trees[0][-1:] if n_fixed == MAX_INPUTS else trees[0]
+        improver = Improver(start, adfs.basis_for(languages[0], tables), task, rng)
         if is_first and not turn.generation:
-            self._offer_expansion(learner)
-        if learner.best.size <= LARGE:
-            learner.improve(forgotten)
+            self._offer_decision_tree(improver)
+        if improver.best.size <= LARGE:
+            improver.improve(n_fixed)
         elif turn.generation:
-            _rework_large(learner, first_time=turn.generation == 1)
-        errors, _, trees[0] = learner.best
+            _rework_large(improver, first_time=turn.generation == 1)
+        errors, _, trees[0] = improver.best
         size = np.dot(list(map(len, trees)), adfs.called(trees, languages))
-        hard_rows = learner.hard_rows[-_HARD_ROWS_PER_CHILD:]
-        return _Child(trees, as_fitness(errors, size), learner.moves, hard_rows)
+        hard_rows = improver.hard_rows[-_HARD_ROWS_PER_CHILD:]
+        return _Child(trees, as_fitness(errors, size), improver.moves, hard_rows)
 
-    def _offer_expansion(self, learner: Learner) -> None:
-        task = learner.task
-        tree = expand(self.table, learner.basis, self.limits.max_size, task.clock, learner.rng)
-        if tree is not None and shape_of(tree, learner.arity).depth.max() <= task.max_depth:
-            learner.offer(tree)
+    def _offer_decision_tree(self, improver: Improver) -> None:
+        task = improver.task
+        tree = decision_tree(
+            self.table, improver.basis, self.limits.max_size, task.clock, improver.rng
+        )
+        if tree is not None and shape_of(tree, improver.arity).depth.max() <= task.max_depth:
+            improver.offer(tree)
 
 
-def _rework_large(learner: Learner, first_time: bool) -> None:
+def _rework_large(improver: Improver, first_time: bool) -> None:
     """Work on it for about as long as on all the other children together."""
-    task, rng = learner.task, learner.rng
-    if first_time:  # A subtree that is learnt afresh is about half the size of its expansion.
-        sweep(learner, LARGE, lambda: MAX_INPUTS)
+    task, rng = improver.task, improver.rng
+    if first_time:  # A subtree that is learnt afresh is about half the size of its decision tree.
+        sweep(improver, LARGE, lambda: MAX_INPUTS)
     for _ in range(POPULATION_SIZE):
-        if learner.moves >= POPULATION_SIZE * task.moves or task.clock.expired:
+        if improver.moves >= POPULATION_SIZE * task.moves or task.clock.expired:
             break
-        sweep(learner, LARGE >> int(rng.integers(4)), lambda: _inputs_to_forget(True, rng))
+        sweep(improver, LARGE >> int(rng.integers(4)), lambda: _inputs_to_fix(True, rng))
 
 
-def _inputs_to_forget(solved: bool, rng: np.random.Generator) -> int:
+def _inputs_to_fix(solved: bool, rng: np.random.Generator) -> int:
     draw = rng.random() - (_RESTART if solved else _RESTART_IF_WRONG)
     if draw < 0:
         return MAX_INPUTS
     return int(rng.geometric(0.5)) if draw < _RELEARN else 0
-
-
-def _best_fitness(turn: Turn) -> float:
-    return float(turn.memory.get("best", 1.0))
 
 
 def _split(population: Population) -> list[Codes]:

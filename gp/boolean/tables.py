@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gp.boolean.words import Cases, Words
+from gp.boolean.bit_parallel import Cases, Words
 
 MAX_INPUTS = 64
 MAX_PARITY = 22

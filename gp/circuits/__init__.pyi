@@ -3,9 +3,9 @@ from .building import simulate_trees as simulate_trees
 from .circuit import Circuit as Circuit
 from .circuit import Part as Part
 from .language import primitive_set as primitive_set
-from .plots import plot_response as plot_response
+from .pictures.plots import plot_response as plot_response
+from .pictures.schematic import draw_schematic as draw_schematic
 from .result import CircuitResult as CircuitResult
-from .schematic import draw_schematic as draw_schematic
 from .search import evolve_circuit as evolve_circuit
 from .spice import netlist as netlist
 from .task import FilterTask as FilterTask

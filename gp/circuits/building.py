@@ -8,9 +8,15 @@ from deap.gp import PrimitiveTree
 from numpy.typing import ArrayLike, NDArray
 
 from evosearch.jit import lean_kernel
-from gp.circuits.analysis import FIRST_INNER, Simulator, angular, new_simulator, write_voltages
 from gp.circuits.circuit import MAX_PARTS, TERMINALS, Circuit, Part
-from gp.circuits.growth import Nursery, count_grown, grow, new_nursery
+from gp.circuits.kernels.analysis import (
+    FIRST_INNER,
+    Simulator,
+    angular,
+    new_simulator,
+    write_voltages,
+)
+from gp.circuits.kernels.growth import GrowthSpace, count_grown, grow, new_growth_space
 from gp.circuits.language import SERIES, language
 from gp.circuits.task import FilterTask
 from gp.forest import Forest
@@ -29,17 +35,17 @@ def grow_circuit(tree: PrimitiveTree, task: FilterTask | None = None) -> Circuit
     """
     task = task or FilterTask()
     resistances = task.source_resistance, task.load_resistance
-    nursery, forest = new_nursery(len(tree)), Population.from_trees([tree], language()).forest
-    n_parts, n_nodes, through = count_grown(nursery, Tree(forest.codes, forest.values))
+    growth, forest = new_growth_space(len(tree)), Population.from_trees([tree], language()).forest
+    n_parts, n_nodes, through = count_grown(growth, Tree(forest.codes, forest.values))
     if not n_nodes:
         return Circuit([], *resistances)
     names = {number: name for name, number in TERMINALS.items()}
     omega, parts = math.tau * task.unit_frequency, []
-    for index, ends in enumerate(nursery.ends[:n_parts].tolist()):
+    for index, ends in enumerate(growth.ends[:n_parts].tolist()):
         if ends[0] != ends[1]:
             start, end = (names.setdefault(node, f"n{len(names) - 2}") for node in ends)
-            admittance = nursery.strength[index] / task.unit_resistance
-            if nursery.inductive[index]:
+            admittance = growth.strength[index] / task.unit_resistance
+            if growth.inductive[index]:
                 parts.append(Part("L", start, end, 1 / (admittance * omega)))
             else:
                 parts.append(Part("C", start, end, admittance / omega))
@@ -73,16 +79,16 @@ def simulate_trees(
     source = task.source_resistance / task.unit_resistance
     simulator = new_simulator(source, 1 / source, omega, FIRST_INNER + splits.max(initial=0))
     volts = np.zeros((len(trees), len(omega)), complex)
-    _simulate(new_nursery(trees.sizes.max(initial=0)), simulator, trees.forest, volts)
+    _simulate(new_growth_space(trees.sizes.max(initial=0)), simulator, trees.forest, volts)
     return volts
 
 
 @lean_kernel
 def _simulate(
-    nursery: Nursery, simulator: Simulator, trees: Forest, volts: NDArray[np.complex128]
+    growth: GrowthSpace, simulator: Simulator, trees: Forest, volts: NDArray[np.complex128]
 ) -> None:
     for index in range(len(volts)):
         own = slice(trees.starts[index], trees.starts[index + 1])
-        network = grow(nursery, Tree(trees.codes[own], trees.values[own]))
+        network = grow(growth, Tree(trees.codes[own], trees.values[own]))
         if network.n_nodes:
             write_voltages(simulator, network, volts[index])

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import eigvals
 
-from gp.circuits.analysis import GROUND, IN, OUT, Network, find_voltages
+from gp.circuits.kernels.analysis import GROUND, IN, OUT, Network, find_voltages
 from gp.circuits.task import FilterTask
 
 MAX_PARTS = 500

@@ -1,4 +1,4 @@
-"""The steps of the circuit search, for `evosearch.evolve`.
+"""Selection, variation and survival of circuits, as steps of `evosearch.evolve`.
 
 An island keeps the best few circuits of every size. Small ones that are far from meeting the task
 stay, since good large circuits grow from them.
@@ -12,10 +12,11 @@ from deap.base import Toolbox
 from numpy.typing import NDArray
 
 from evosearch.members import Scored
+from evosearch.memory import Memory
 from evosearch.selection import proportional
 from evosearch.state import Turn
 from evosearch.toolbox import toolbox_of
-from gp.circuits.edits import edit
+from gp.circuits.kernels.edits import edit
 from gp.circuits.language import language
 from gp.circuits.scoring import UNMET, Scorer, count_parts
 from gp.circuits.task import FilterTask
@@ -31,8 +32,15 @@ _EDITS = ((-1, 0.35), (1, 0.5), (1, 0.25), (2, 0.25))
 """After breeding, a child has each of these chances in turn to lose or gain so many parts."""
 _CONFIRMED = 2
 """The most children a generation that get the strict check."""
-_TRAPS = 32
-"""How many of the frequencies that caught circuits out are added to the quick tuning's."""
+_COUNTEREXAMPLES = 32
+"""Frequencies at which circuits failed the strict check. The quick tuning adds this many."""
+
+
+class _Records(Memory, fewest_parts="record", counterexamples="traps"):
+    """The size of an island's smallest circuit that meets the task, and recent counterexamples."""
+
+    fewest_parts: float = UNMET
+    counterexamples: NDArray[np.float64] = np.empty(0)
 
 
 def circuit_toolbox(scorer: Scorer, size: int) -> Toolbox:
@@ -50,7 +58,7 @@ def circuit_toolbox(scorer: Scorer, size: int) -> Toolbox:
         max_depth=limit,
     )
     engine = CompiledEngine(language(), variation, "ramped", (1, 4))
-    steps = _Steps(scorer, engine, size, _pitches(scorer.task))
+    steps = _Steps(scorer, engine, size, _log_frequencies(scorer.task))
     return toolbox_of(BreedingSteps(engine, size), steps)
 
 
@@ -59,16 +67,15 @@ class _Steps:
     scorer: Scorer
     engine: CompiledEngine
     size: int
-    pitches: NDArray[np.float64]
+    log_frequencies: NDArray[np.float64]
 
     def populate(self, turn: Turn) -> Population:
-        turn.memory.update(record=np.array(UNMET), traps=np.empty(0))
         trees = self.engine.populate(self.size, turn.rng)
-        return edit(trees, np.ones(self.size, np.int64), self.pitches, turn.rng)
+        return edit(trees, np.ones(self.size, np.int64), self.log_frequencies, turn.rng)
 
     def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
         """Favour the best of each size, and the larger sizes, which have more ways to change."""
-        turn.memory["record"] = np.array(min(scored.fitness.min(), UNMET))
+        _Records(turn.memory).fewest_parts = min(scored.fitness.min(), UNMET)
         parts = count_parts(scored.members)
         order = np.lexsort((parts, np.maximum(scored.fitness, UNMET)))
         merit = (parts[order] + 1.0) / (_ranks(parts[order]) + 2)
@@ -78,23 +85,26 @@ class _Steps:
         children = self.engine.breed(parents, turn.rng)
         for change, chance in _EDITS:
             changes = change * (turn.rng.random(self.size) < chance)
-            children = edit(children, changes, self.pitches, turn.rng)
+            children = edit(children, changes, self.log_frequencies, turn.rng)
         return children
 
     def evaluate(self, trees: Population, turn: Turn) -> Scored:
-        scored = self.scorer.estimate(trees, turn.memory["traps"], turn.clock)
+        records = _Records(turn.memory)
+        scored = self.scorer.estimate(trees, records.counterexamples, turn.clock)
         parts = count_parts(scored.members)
-        hopeful = np.flatnonzero((scored.fitness == UNMET) & (parts < turn.memory["record"]))
-        if not len(hopeful):
+        promising = np.flatnonzero((scored.fitness == UNMET) & (parts < records.fewest_parts))
+        if not len(promising):
             return scored
-        children = scored.take(np.delete(np.arange(len(parts)), hopeful))
-        for index in hopeful[np.argsort(parts[hopeful], kind="stable")][:_CONFIRMED]:
+        children = scored.take(np.delete(np.arange(len(parts)), promising))
+        for index in promising[np.argsort(parts[promising], kind="stable")][:_CONFIRMED]:
             checked = self.scorer.confirm(scored.members[[index]])
             children = children.join(checked)
             if checked.fitness[0] < UNMET:
                 break
-            traps = np.concatenate([self.scorer.traps(checked.members), turn.memory["traps"]])
-            turn.memory["traps"] = traps[:_TRAPS]
+            counterexamples = np.concatenate(
+                [self.scorer.counterexamples(checked.members), records.counterexamples]
+            )
+            records.counterexamples = counterexamples[:_COUNTEREXAMPLES]
         return children
 
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
@@ -113,8 +123,8 @@ class _Steps:
         return f"not met yet: error {value - UNMET:.3g}"
 
 
-def _pitches(task: FilterTask) -> NDArray[np.float64]:
-    """Where parts may matter: at each edge that faces a gap, and in the middle of inner bands."""
+def _log_frequencies(task: FilterTask) -> NDArray[np.float64]:
+    """Log frequencies for new parts: each band edge that faces a gap, and inner bands' middles."""
     edges = np.log(np.array([band[:2] for band in task.bands]) / task.unit_frequency)
     return np.concatenate([edges.ravel()[1:-1], *[edges[1:-1].mean(axis=1)] * 3])
 

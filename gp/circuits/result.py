@@ -65,13 +65,13 @@ class CircuitResult:
 
     def plot(self) -> "Figure":
         """The response against the task's limits."""
-        from gp.circuits.plots import plot_response
+        from gp.circuits.pictures.plots import plot_response
 
         return plot_response(self.circuit, self.task)
 
     def draw(self) -> "Figure":
         """The circuit's schematic."""
-        from gp.circuits.schematic import draw_schematic
+        from gp.circuits.pictures.schematic import draw_schematic
 
         return draw_schematic(self.circuit)
 

@@ -10,9 +10,9 @@ from evosearch.loop import evolve
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
 from evosearch.seeds import RandomState
+from gp.circuits.evolution import circuit_toolbox
 from gp.circuits.result import CircuitResult, circuit_result
 from gp.circuits.scoring import Scorer
-from gp.circuits.steps import circuit_toolbox
 from gp.circuits.task import FilterTask
 
 LARGEST_CIRCUIT = 100

@@ -5,7 +5,7 @@ import pytest
 from deap.gp import compileADF
 
 from gp.boolean.gates import gate_tables, primitive_sets
-from gp.boolean.templates import basis_of
+from gp.boolean.local.templates import basis_of
 from gp.language import Language
 
 

@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evosearch.control.budget import Clock
-from gp.boolean.annealing import Schedule, anneal
 from gp.boolean.evaluation import count_errors
-from gp.boolean.expansion import expand
 from gp.boolean.gates import GATES, KOZA_GATES, primitive_sets
-from gp.boolean.learning import NO_ROWS, Learner, Task
-from gp.boolean.rewriting import MAX_CASES, Rules
+from gp.boolean.local.annealing import Schedule, anneal
+from gp.boolean.local.decision_tree import decision_tree
+from gp.boolean.local.improving import NO_ROWS, Improver, Task
+from gp.boolean.local.rewriting import MAX_CASES, MoveLimits
+from gp.boolean.local.windows import cases_of_gap, shape_of, sweep
 from gp.boolean.tables import all_inputs, bits_at, pack_cases, truth_table
-from gp.boolean.windows import cases_of_gap, shape_of, sweep
 from gp.breeding import random_population
 from gp.forest import Forest
 from gp.language import Language
@@ -61,9 +61,9 @@ def test_errors_agree_with_deap_over_several_blocks_of_words(by_deap, gate_set):
 def test_each_template_computes_its_table(by_deap, gate_set, gates):
     language, basis = gate_set(gates, 6)
     X = np.hstack([all_inputs(3), ~all_inputs(3)])
-    for shelf in 0, 5:
-        for table, length in enumerate(basis.templates.length[shelf]):
-            tree = as_tree(basis.templates.codes[shelf, table, :length], language)
+    for variant in 0, 5:
+        for table, length in enumerate(basis.templates.length[variant]):
+            tree = as_tree(basis.templates.codes[variant, table, :length], language)
             assert np.packbits(by_deap([tree], [language.pset], X), bitorder="little") == table
 
 
@@ -79,7 +79,7 @@ def test_annealing_keeps_a_right_tree_right_and_no_larger(by_deap, gate_set, gat
     language, basis = gate_set(gates, 7)
     start, X = random_codes(language, np.random.default_rng(seed)), all_inputs(7)[:100]
     y = by_deap([as_tree(start, language)], [language.pset], X)
-    rules, schedule = Rules(8, errors, 70, 6), Schedule(2000, 2.0, 0.5)
+    rules, schedule = MoveLimits(8, errors, 70, 6), Schedule(2000, 2.0, 0.5)
     tree = as_tree(anneal(start, basis, pack_cases(X, y), rules, schedule, seed, Clock()), language)
     assert np.array_equal(by_deap([tree], [language.pset], X), y)
     assert len(tree) <= len(start)
@@ -91,7 +91,7 @@ def test_an_expansion_is_right(by_deap, gate_set, gates, k, share_true, seed):
     (language, basis), rng = gate_set(gates, k), np.random.default_rng(seed)
     X = rng.permutation(all_inputs(k))[: rng.integers(1, 2**k + 1)]
     y = rng.random(len(X)) < share_true
-    codes = expand(truth_table(X, y), basis, 20_000, Clock(), rng)
+    codes = decision_tree(truth_table(X, y), basis, 20_000, Clock(), rng)
     assert np.array_equal(by_deap([as_tree(codes, language)], [language.pset], X), y)
 
 
@@ -102,7 +102,7 @@ def test_an_expansion_is_right(by_deap, gate_set, gates, k, share_true, seed):
 def test_an_expansion_gives_up_without_gates_room_or_time(gate_set, gates, max_size, seconds):
     table = truth_table(all_inputs(5), all_inputs(5).sum(axis=1) % 2)
     rng = np.random.default_rng(0)
-    assert expand(table, gate_set(gates, 5)[1], max_size, Clock(seconds), rng) is None
+    assert decision_tree(table, gate_set(gates, 5)[1], max_size, Clock(seconds), rng) is None
 
 
 @given(st.sampled_from(COMPLETE), SEEDS)
@@ -126,9 +126,9 @@ def test_a_gap_wants_what_its_subtree_gave_where_that_matters(by_deap, gate_set,
 def test_a_sweep_shrinks_a_tree_and_keeps_it_right(by_deap, gate_set):
     (language, basis), rng = gate_set(KOZA_GATES, 7), np.random.default_rng(0)
     table = truth_table(all_inputs(7), rng.random(128) < 0.5)
-    start = expand(table, basis, 999, Clock(), rng)
-    learner = Learner(start, basis, Task(table.cases, NO_ROWS, 10**6, 999, 999, 90, Clock()), rng)
-    sweep(learner, 60, lambda: 0)
-    tree = as_tree(learner.best.tree, language)
+    start = decision_tree(table, basis, 999, Clock(), rng)
+    improver = Improver(start, basis, Task(table.cases, NO_ROWS, 10**6, 999, 999, 90, Clock()), rng)
+    sweep(improver, 60, lambda: 0)
+    tree = as_tree(improver.best.tree, language)
     assert np.array_equal(by_deap([tree], [language.pset], table.X), table.y)
     assert len(tree) < 0.85 * len(start)

@@ -15,7 +15,7 @@ from gp.circuits import (
     primitive_set,
     simulate_trees,
 )
-from gp.circuits.analysis import find_slopes, new_simulator, simulate
+from gp.circuits.kernels.analysis import find_slopes, new_simulator, simulate
 
 SWEEP = FilterTask().sweep()
 # With the default task's units, a part's number 0 is this many henries or farads.

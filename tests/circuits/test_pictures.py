@@ -4,7 +4,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from gp.circuits import Circuit, FilterTask, draw_schematic, plot_response
-from gp.circuits.layout import lay_out
+from gp.circuits.pictures.layout import lay_out
 
 BUTTERWORTH = Circuit(
     [("C", "in", "0", 1.6e-7), ("L", "in", "out", 0.32), ("C", "out", "0", 1.6e-7)]

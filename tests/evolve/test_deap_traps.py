@@ -1,5 +1,6 @@
 """The ways in which DEAP's globals, sets and `eval` could leak into a run."""
 
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -126,3 +127,20 @@ def test_a_stored_constant_is_never_run_as_code(typed, tmp_path):
     with pytest.raises(ValueError, match="isn't a Python literal"):
         unpack_trees(arrays, pset)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:Ephemeral")
+@pytest.mark.parametrize("engine", ["compiled", "deap"])
+@pytest.mark.parametrize("as_program", [False, True])
+def test_the_best_can_be_pickled_though_a_lambda_drew_its_constants(engine, as_program):
+    pset = gp.primitive_set(["add"], 0, constants=False)
+    pset.addEphemeralConstant("drawn", lambda: random.random())
+    seen = []
+    result = gp.evolve(
+        [pset] if as_program else pset,
+        len,
+        engine=engine,
+        callbacks=[lambda so_far: seen.append(pickle.dumps(so_far.best))],
+        **SMALL,
+    )
+    assert pickle.loads(pickle.dumps(result.best)) == pickle.loads(seen[-1]) == result.best

@@ -1,4 +1,3 @@
-import re
 import runpy
 from pathlib import Path
 
@@ -19,7 +18,6 @@ def test_the_reference_is_generated_from_docstrings(page):
     assert "| `path` | The model file. |" in page
 
 
-def test_the_manual_lists_every_public_name(page):
-    names = re.compile("^### .*", re.MULTILINE)
-    written = names.findall((DOCS / "api.md").read_text(encoding="utf-8"))
-    assert written == names.findall(page), "Run: python docs/generate_api.py"
+def test_the_manual_has_the_text_of_the_docstrings(page):
+    written = (DOCS / "api.md").read_text(encoding="utf-8")
+    assert written.splitlines() == page.splitlines(), "Run: python docs/generate_api.py"

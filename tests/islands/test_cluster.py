@@ -3,6 +3,7 @@ import signal
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -24,7 +25,7 @@ def islands(request, monkeypatch):
     """Large islands stay on the workers between migrations."""
     if request.param == "large":
         monkeypatch.setattr("evosearch.parallel.cluster.LARGE_BYTES", 200)
-        monkeypatch.setattr("evosearch.parallel.cluster.STAY_LEGS", 4)
+        monkeypatch.setattr("evosearch.parallel.cluster.STAY_EPOCHS", 4)
     return request.param
 
 
@@ -131,12 +132,8 @@ def test_max_time_and_ctrl_c_reach_the_workers(sphere, summary, client, tmp_path
     result = evolve(sphere(on_turn=idle), Budget(max_time=0.5), scheduler=address, **OPTIONS)
     assert result.stopped_by == "max_time"
     assert result.generations <= 8
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(Interrupted) as caught:
-            evolve(sphere(on_turn=press), Budget(), scheduler=address, **OPTIONS)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(Interrupted) as caught:
+        evolve(sphere(on_turn=press), Budget(), scheduler=address, **OPTIONS)
     interrupted = replace(caught.value.result, stopped_by="generations")
     assert summary(interrupted) == summary(evolve(sphere(), Budget(5), **OPTIONS))
     wait_until((tmp_path / "ended").exists)
@@ -220,6 +217,25 @@ def test_a_cluster_with_no_workers_is_named(sphere, local_cluster, monkeypatch):
     monkeypatch.setattr("evosearch.parallel.cluster.WORKER_SECONDS", 0.1)
     with local_cluster(0) as cluster, pytest.raises(ConnectionError, match="no workers"):
         evolve(sphere(), Budget(2), scheduler=cluster.scheduler_address)
+
+
+def test_a_restart_of_the_cluster_is_named(sphere, client, tmp_path):
+    def hold(turn):
+        if turn.generation == 12:
+            (tmp_path / "held").touch()
+            while not turn.clock.expired:
+                time.sleep(0.01)
+
+    def restart():
+        wait_until((tmp_path / "held").exists)
+        client.restart()
+
+    address = with_workers(client, 1)
+    with ThreadPoolExecutor(1) as pool:
+        restarted = pool.submit(restart)
+        with pytest.raises(ConnectionError, match="was restarted"):
+            evolve(sphere(on_turn=hold), Budget(30), scheduler=address, **OPTIONS)
+        restarted.result()
 
 
 @only_large

@@ -9,13 +9,15 @@ from evosearch.bits import popcount
 from evosearch.control.budget import Clock
 from evosearch.jit import lean_kernel
 from evosearch.streams import Stream
-from gp.boolean.arena import Arena, build, flatten, inlined, new_arena, size_of
-from gp.boolean.rewriting import Rules, Site, new_site, rewrite
-from gp.boolean.templates import LONGEST, Basis
-from gp.boolean.words import Cases, Codes
+from gp.boolean.bit_parallel import Cases, Codes
+from gp.boolean.local.arena import Arena, build, flatten, inlined, new_arena, size_of
+from gp.boolean.local.rewriting import MoveLimits, Site, new_site, rewrite
+from gp.boolean.local.templates import LONGEST, Basis
 
 _DEAD_NODES = 512
+"""Discarded nodes that the arena holds before it is rebuilt. Few, so that it stays in cache."""
 _STAGES = 6
+"""The fewest temperatures in a falling schedule."""
 _WORDS_PER_CALL = 2**19
 """Moves times words between two looks at the clock: some tens of milliseconds."""
 
@@ -41,17 +43,17 @@ def anneal(
     tree: Codes,
     basis: Basis,
     cases: Cases,
-    rules: Rules,
+    limits: MoveLimits,
     schedule: Schedule,
     seed: int,
     clock: Clock,
 ) -> Codes:
     """Walk from a tree, and return the one with the fewest errors and then nodes on the way."""
     words, inputs = len(cases.target), np.arange(len(cases.inputs))
-    one_move = LONGEST + rules.max_depth + 3
-    arena = new_arena(basis, cases.inputs, 2 * rules.max_size + _DEAD_NODES + one_move)
-    site = new_site(words, rules.max_depth)
-    trees = np.empty((2, rules.max_size), np.uint16)
+    one_move = LONGEST + limits.max_depth + 3
+    arena = new_arena(basis, cases.inputs, 2 * limits.max_size + _DEAD_NODES + one_move)
+    site = new_site(words, limits.max_depth)
+    trees = np.empty((2, limits.max_size), np.uint16)
     trees[:, : len(tree)] = tree
     scores = np.array([[64 * words, len(tree)]] * 2)
     walk = _Walk(trees[0], trees[1], scores, np.array([seed], np.uint64))
@@ -60,7 +62,7 @@ def anneal(
     for temperature in np.linspace(hot, cold, stages):
         if clock.expired:
             break
-        _walk(arena, inputs, cases, rules, site, walk, temperature, moves // stages)
+        _walk(arena, inputs, cases, limits, site, walk, temperature, moves // stages)
     return walk.best[: scores[1, 1]].copy()
 
 
@@ -69,7 +71,7 @@ def _walk(
     arena: Arena,
     inputs: NDArray[np.int64],
     cases: Cases,
-    rules: Rules,
+    limits: MoveLimits,
     site: Site,
     walk: _Walk,
     temperature: float,
@@ -85,7 +87,7 @@ def _walk(
                 scores[1, 0], scores[1, 1] = errors, flatten(arena, root, walk.best)
             if not moves or arena.used[0] > len(inputs) + 2 * size + _DEAD_NODES:
                 break
-            root = rewrite(arena, root, cases, rules, site, temperature, walk.stream)
+            root = rewrite(arena, root, cases, limits, site, temperature, walk.stream)
             moves -= 1
         scores[0, 0], scores[0, 1] = errors, flatten(arena, root, walk.last)
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import lean_step
-from gp.boolean.templates import Basis
-from gp.boolean.words import Codes, Words, binary_gate, gate, signed
+from evosearch.jit import int64, lean_step
+from gp.boolean.bit_parallel import Codes, Words, binary_gate, gate
+from gp.boolean.local.templates import Basis
 
 inlined = lean_step(forceinline=True)
 """A real call would copy the description of every array in the arena."""
@@ -51,17 +51,17 @@ def new_arena(basis: Basis, inputs: Words, room: int) -> Arena:
 
 @inlined
 def size_of(arena: Arena, node: int) -> int:
-    return signed(arena.nodes[node, SIZE])
+    return int64(arena.nodes[node, SIZE])
 
 
 @inlined
 def arity_of(arena: Arena, node: int) -> int:
-    return signed(arena.basis.arity[arena.nodes[node, CODE]]) if size_of(arena, node) > 1 else 0
+    return int64(arena.basis.arity[arena.nodes[node, CODE]]) if size_of(arena, node) > 1 else 0
 
 
 @inlined
 def child_of(arena: Arena, node: int, place: int) -> int:
-    return signed(arena.nodes[node, CHILD + place])
+    return int64(arena.nodes[node, CHILD + place])
 
 
 @inlined
@@ -74,7 +74,7 @@ def opposite_of(arena: Arena, node: int) -> int:
 def add_node(arena: Arena, code: int, a: int, b: int, c: int) -> int:
     """Make and evaluate a node. Children beyond its arity are ignored."""
     nodes, outputs, new = arena.nodes, arena.outputs, arena.used[0]
-    arity, table = arena.basis.arity[code], signed(arena.basis.tables[code])
+    arity, table = arena.basis.arity[code], int64(arena.basis.tables[code])
     b, c = b if arity > 1 else a, c if arity > 2 else a
     arena.used[0] += 1
     nodes[new, CODE], nodes[new, CHILD], nodes[new, CHILD + 1] = code, a, b
@@ -94,16 +94,16 @@ def add_node(arena: Arena, code: int, a: int, b: int, c: int) -> int:
 @inlined
 def with_child(arena: Arena, node: int, place: int, child: int) -> int:
     """A copy of a node with one child replaced."""
-    a = child if place == 0 else child_of(arena, node, signed(0))
-    b = child if place == 1 else child_of(arena, node, signed(1))
-    c = child if place == 2 else child_of(arena, node, signed(2))
-    return add_node(arena, signed(arena.nodes[node, CODE]), a, b, c)
+    a = child if place == 0 else child_of(arena, node, int64(0))
+    b = child if place == 1 else child_of(arena, node, int64(1))
+    c = child if place == 2 else child_of(arena, node, int64(2))
+    return add_node(arena, int64(arena.nodes[node, CODE]), a, b, c)
 
 
 @inlined
 def negated(arena: Arena, node: int) -> int:
     a, b, c = arena.nodes[node, CHILD], arena.nodes[node, CHILD + 1], arena.nodes[node, CHILD + 2]
-    return add_node(arena, opposite_of(arena, node), signed(a), signed(b), signed(c))
+    return add_node(arena, opposite_of(arena, node), int64(a), int64(b), int64(c))
 
 
 @inlined
@@ -111,13 +111,13 @@ def build(arena: Arena, codes: Codes, leaves: NDArray[np.int64]) -> int:
     """Add a tree, given in prefix order, whose terminals stand for the nodes `leaves`."""
     stack, top, first_leaf = arena.stack, 1, len(arena.basis.arity)
     for index in range(len(codes) - 1, -1, -1):
-        code = signed(codes[index])
+        code = int64(codes[index])
         if code >= first_leaf:
             top += 1
             stack[top] = leaves[code - first_leaf]
         else:
             new = add_node(arena, code, stack[top], stack[top - 1], stack[top - 2])
-            top += 1 - signed(arena.basis.arity[code])
+            top += 1 - int64(arena.basis.arity[code])
             stack[top] = new
     return stack[top]
 

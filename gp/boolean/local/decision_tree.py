@@ -1,6 +1,6 @@
 """A tree that is right by construction: a decision tree for the table, written in gates.
 
-It is the start from which a table with no structure to find gets its answer.
+This is Shannon expansion, with ID3's choice of input. It answers a table that has no structure.
 """
 
 import numpy as np
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from evosearch.control.budget import Clock
+from gp.boolean.bit_parallel import Codes
 from gp.boolean.gates import ARGUMENT_TABLES
+from gp.boolean.local.templates import Basis
 from gp.boolean.tables import TruthTable
-from gp.boolean.templates import Basis
-from gp.boolean.words import Codes
 
 _Branch = list[int] | bool
 """A tree's codes, or a constant."""
@@ -21,17 +21,17 @@ class _NoRoom(Exception):
     """The tree would be too large, take too long, or need a gate that can't be made."""
 
 
-def expand(
+def decision_tree(
     table: TruthTable, basis: Basis, max_size: int, clock: Clock, rng: np.random.Generator
 ) -> Codes | None:
-    """Split on the most telling input until every part is constant. `None` if that fails."""
+    """Split on the most informative input until every part is constant. `None` if that fails."""
 
     def grow(X: NDArray[np.bool_], y: NDArray[np.bool_], room: int) -> _Branch:
         if np.count_nonzero(y) in (0, len(y)):
             return bool(y[0])
         if room < 1 or clock.expired:
             raise _NoRoom
-        column = _most_telling(X, y, rng)
+        column = _most_informative(X, y, rng)
         on = X[:, column].copy()
         low = grow(X[~on], y[~on], room)
         high = grow(X[on], y[on], room - (0 if isinstance(low, bool) else len(low)))
@@ -52,7 +52,7 @@ def _within(codes: list[int], room: int) -> list[int]:
     return codes
 
 
-def _most_telling(X: NDArray[np.bool_], y: NDArray[np.bool_], rng: np.random.Generator) -> int:
+def _most_informative(X: NDArray[np.bool_], y: NDArray[np.bool_], rng: np.random.Generator) -> int:
     """The input that leaves the least entropy. Ties are broken at random."""
     on, on_and_true = X.sum(axis=0), X[y].sum(axis=0)
     rows = np.array([on, len(y) - on])

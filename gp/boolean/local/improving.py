@@ -1,4 +1,4 @@
-"""Improving one tree: anneal it on some of the rows, and learn from the rows that it gets wrong."""
+"""Counterexample-guided annealing of one tree: the rows that it gets wrong join its sample."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from evosearch.control.budget import Clock
 from evosearch.seeds import draw_seed
-from gp.boolean.annealing import Schedule, anneal
+from gp.boolean.bit_parallel import Cases, Codes, Words
 from gp.boolean.evaluation import tree_outputs
-from gp.boolean.rewriting import MAX_CASES, MAX_PENALTY, Rules
+from gp.boolean.local.annealing import Schedule, anneal
+from gp.boolean.local.rewriting import MAX_CASES, MAX_PENALTY, MoveLimits
+from gp.boolean.local.templates import Basis
 from gp.boolean.tables import bits_at, count_rows, draw_rows, take_cases
-from gp.boolean.templates import Basis
-from gp.boolean.words import Cases, Codes, Words
 
 SAMPLE = 256
 """A tree is annealed on this many rows, or more if it is large, and on the hard rows."""
@@ -20,24 +20,38 @@ SAMPLE = 256
 NO_ROWS = np.zeros(0, np.intp)
 
 _ROWS_PER_NODE = 8
+"""With fewer rows for each node, a tree could fit its sample and little else."""
 _NEW_HARD_ROWS, _MOST_HARD_ROWS = 32, 512
-_PENALTY = 8
+"""Counterexamples added before each annealing, and kept. More would slow every move."""
 _HOT, _WARM, _COLD = 1.4, 1.0, 0.6
-_MOVES_PER_NODE, _MOST_MOVES = 140, 40_000
-_WORDS_PER_MOVE = 16
-_HEATS = (1, np.inf), (3, 1.2), (4, 1.05)
-"""Rounds of shrinking: moves per node squared, and how much larger than its rival a tree may be."""
+"""Temperatures, in nodes. Near 1, a tree often takes on a node or two and drops them again."""
+_PENALTY, _NODES_PER_PENALTY, _LENIENT_SHARE = 8, 10, 0.6
+"""An error's cost in nodes while shrinking, in the share of runs that allow errors at all."""
 _PENALTY_BY_FAILURES, _MOST_ROUNDS = (8, 16, 32, 32), 24
+"""While correcting, each round that mends nothing makes errors dearer, until it gives up."""
+_MOVES_PER_NODE, _MOST_MOVES_PER_NODE, _MOST_MOVES, _SPARE_NODES = 140, 1000, 40_000, 5
+"""An annealing's length. A tree counts as a little larger than it is, since it may have to grow."""
+_REPAIR_MOVES_PER_NODE, _REPAIR_SPARE_NODES = 30, 20
+"""The same for the short search for one edit that mends every row."""
+_SHRINKING = (1, np.inf), (3, 1.2), (4, 1.05)
+"""Racing: a round's moves per node squared, and the most size, over the best known,
+that earns a tree that round."""
+_GROWTH, _GROWTH_NODES = 3, 400
+"""One annealing may multiply a tree's size by this and add so many, which bounds its memory."""
+_WORDS_PER_MOVE = 16
+"""A move on this many words of rows takes about twice as long as one on few, and counts twice."""
+_FEWEST_ROWS = 4
+"""A smaller sub-table has nothing to teach."""
 
 
 class Task(NamedTuple):
-    """What a learner is to do.
+    """The rows and the limits for improving one tree.
 
     Attributes:
         cases: The rows to get right.
-        hard_rows: Rows that earlier learners got wrong.
+        hard_rows: Rows that earlier improvers got wrong.
         moves: Its allowance.
-        rival: The size of the best tree known. Only a tree near that is worth long shrinking.
+        best_size: The size of the best tree known. Only a tree near that is worth long shrinking.
         max_size: Most nodes that the tree may grow to.
         max_depth: Greatest depth of the tree.
         clock: It stops once this has expired.
@@ -46,7 +60,7 @@ class Task(NamedTuple):
     cases: Cases
     hard_rows: NDArray[np.intp]
     moves: int
-    rival: int
+    best_size: int
     max_size: int
     max_depth: int
     clock: Clock
@@ -60,7 +74,7 @@ class Candidate(NamedTuple):
     tree: Codes
 
 
-class Learner:
+class Improver:
     """The local search of one tree.
 
     Attributes:
@@ -75,25 +89,25 @@ class Learner:
         self.arity = np.pad(basis.arity, (0, len(self.cases.inputs)))
         self.best = self._move_to(tree)
 
-    def improve(self, forgotten: int) -> None:
-        """Hold some inputs fixed and fit what is left of the table; then free them one by one.
+    def improve(self, n_fixed: int) -> None:
+        """Hold `n_fixed` inputs fixed and fit what is left of the table; then free them in turn.
 
         Each step is a small change to a small tree. That finds structure even where the count of
         errors gives no hint of it. At the end, shrink the tree.
         """
-        if forgotten >= len(self.cases.inputs):
+        if n_fixed >= len(self.cases.inputs):
             self._move_to(self._tree[-1:])
-        for rows in _nested_subtables(self.cases, forgotten, self.rng):
+        for rows in _nested_subtables(self.cases, n_fixed, self.rng):
             if not self._correct(rows):
                 return
             self._shrink(rows, _MOVES_PER_NODE)
         rows = self.cases.present
         self._correct(rows)
-        for effort, margin in _HEATS:
+        for effort, margin in _SHRINKING:
             size = len(self._tree)
-            if size > margin * self.task.rival:
+            if size > margin * self.task.best_size:
                 break
-            self._shrink(rows, int(np.clip(effort * size, _MOVES_PER_NODE, 1000)))
+            self._shrink(rows, int(np.clip(effort * size, _MOVES_PER_NODE, _MOST_MOVES_PER_NODE)))
             if self.best.errors == 0:  # Shrinking may have cut what only unsampled rows need.
                 self._correct(rows)
 
@@ -107,13 +121,13 @@ class Learner:
         """Anneal until the tree is right on these rows, or stops improving. Say if it is right."""
         if count_rows(self._wrong & rows):
             # First look for one edit that mends every row. Partial repairs would bury it in junk.
-            moves = 30 * (len(self._tree) + 20)
+            moves = _REPAIR_MOVES_PER_NODE * (len(self._tree) + _REPAIR_SPARE_NODES)
             self._anneal(rows, Schedule(moves, _WARM, _WARM), MAX_PENALTY, max_errors=0)
         fewest, failures = count_rows(self._wrong & rows), 0
         for _ in range(_MOST_ROUNDS):
             if not fewest or failures == len(_PENALTY_BY_FAILURES):
                 break
-            moves = min(_MOVES_PER_NODE * (len(self._tree) + 5), _MOST_MOVES)
+            moves = min(_MOVES_PER_NODE * (len(self._tree) + _SPARE_NODES), _MOST_MOVES)
             self._anneal(rows, Schedule(moves, _HOT, _WARM), _PENALTY_BY_FAILURES[failures])
             errors = count_rows(self._wrong & rows)
             fewest, failures = (errors, 0) if errors < fewest else (fewest, failures + 1)
@@ -122,8 +136,9 @@ class Learner:
     def _shrink(self, rows: Words, moves_per_node: int) -> None:
         """Passing through wrong trees can lead to a better shape, but a large tree gets lost."""
         size = len(self._tree)
-        penalty = max(_PENALTY, size // 10) if self.rng.random() < 0.6 else MAX_PENALTY
-        schedule = Schedule(moves_per_node * (size + 5), _HOT, _COLD)
+        lenient = self.rng.random() < _LENIENT_SHARE
+        penalty = max(_PENALTY, size // _NODES_PER_PENALTY) if lenient else MAX_PENALTY
+        schedule = Schedule(moves_per_node * (size + _SPARE_NODES), _HOT, _COLD)
         self._anneal(rows, schedule, min(penalty, MAX_PENALTY))
 
     def _anneal(
@@ -133,11 +148,11 @@ class Learner:
         if self.moves >= task.moves or task.clock.expired:
             return
         cases = take_cases(self.cases, self._sample(rows))
-        max_size = max(size, min(task.max_size, 3 * size + 400))
-        rules = Rules(penalty, max_errors, max_size, task.max_depth)
+        max_size = max(size, min(task.max_size, _GROWTH * size + _GROWTH_NODES))
+        limits = MoveLimits(penalty, max_errors, max_size, task.max_depth)
         self.moves += schedule.moves * (1 + len(cases.target) // _WORDS_PER_MOVE)
         seed = draw_seed(self.rng)
-        self.offer(anneal(self._tree, self.basis, cases, rules, schedule, seed, task.clock))
+        self.offer(anneal(self._tree, self.basis, cases, limits, schedule, seed, task.clock))
 
     def _sample(self, rows: Words) -> NDArray[np.intp]:
         mistakes = draw_rows(self._wrong & rows, _NEW_HARD_ROWS, self.rng)
@@ -158,6 +173,6 @@ def _nested_subtables(cases: Cases, fixed: int, rng: np.random.Generator) -> lis
     for column in rng.permutation(len(origin)):
         line = cases.inputs[column]
         rows = nested[-1] & (line if origin[column] else ~line)
-        if len(nested) <= fixed and 4 <= count_rows(rows) < count_rows(nested[-1]):
+        if len(nested) <= fixed and _FEWEST_ROWS <= count_rows(rows) < count_rows(nested[-1]):
             nested.append(rows)
     return nested[:0:-1]

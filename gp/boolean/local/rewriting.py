@@ -1,6 +1,7 @@
 """One move of the local search: rewrite a node as a small function of three other subtrees.
 
-Semantic backpropagation tells on which cases the node matters and what it should be there. Many
+This is resubstitution, as in logic synthesis. Semantic backpropagation gives the node's care set:
+the cases on which it matters, and what it should be there. Many
 triples of subtrees are tried against that, each with its best template.
 """
 
@@ -11,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.bits import popcount
+from evosearch.jit import int64
 from evosearch.streams import Stream, below, random_bits, uniform
-from gp.boolean.arena import (
+from gp.boolean.bit_parallel import Cases, Words, gate
+from gp.boolean.local.arena import (
     CHILD,
     CODE,
     HEIGHT,
@@ -26,18 +29,19 @@ from gp.boolean.arena import (
     size_of,
     with_child,
 )
-from gp.boolean.templates import UNREACHABLE
-from gp.boolean.words import Cases, Words, gate, signed
+from gp.boolean.local.templates import UNREACHABLE
 
 MAX_CASES = 2**15
 MAX_PENALTY = 64
 """These two keep a tree's energy below that of an `UNREACHABLE` template."""
 
 _TRIALS = 6
+"""Triples tried for one node, over which the cost of backpropagation is spread."""
 _MOST_NEAR, _MOST_INPUTS, _MOST_FAR = 16, 5, 6
+"""The most descendants, inputs and other subtrees that a triple is drawn from."""
 
 
-class Rules(NamedTuple):
+class MoveLimits(NamedTuple):
     """What a move may do. The energy of a tree is its nodes plus `penalty` for each error."""
 
     penalty: int
@@ -85,7 +89,7 @@ def rewrite(
     arena: Arena,
     root: int,
     cases: Cases,
-    rules: Rules,
+    limits: MoveLimits,
     site: Site,
     temperature: float,
     stream: Stream,
@@ -93,27 +97,27 @@ def rewrite(
     """Try to rewrite one random node. Return the new root, or the old one."""
     node, depth = _descend(arena, root, below(stream, size_of(arena, root)), site.path)
     errors, elsewhere = _backpropagate(arena, root, node, cases, site, depth)
-    allowed = rules.max_errors - elsewhere
+    allowed = limits.max_errors - elsewhere
     if allowed < 0:
         return root
     count = _gather_parts(arena, node, len(cases.inputs), site, depth, stream)
-    bar, chosen = float(size_of(arena, node) + rules.penalty * errors), -1
+    threshold, chosen = float(size_of(arena, node) + limits.penalty * errors), -1
     for _ in range(_TRIALS):
-        # Passing the bar with exponential luck is Metropolis's rule.
-        luck = -temperature * math.log(1.0 - uniform(stream))
+        # An exponentially distributed slack on the threshold is the Metropolis rule.
+        slack = -temperature * math.log(1.0 - uniform(stream))
         a, b, c = _draw_triple(arena, site.parts, count, stream)
         smallest = size_of(arena, node) + 1 if a == node or b == node or c == node else 1
-        enough = min((bar + luck - smallest) / rules.penalty, allowed + 1)
-        if enough > 0 and _count_wants(arena.outputs, a, b, c, site, enough) < enough:
-            table, energy = _best_template(arena, node, a, b, c, site, rules.penalty, stream)
-            if energy - luck < bar and site.errors[table] <= allowed:
-                bar, chosen = energy - luck, table
+        enough = min((threshold + slack - smallest) / limits.penalty, allowed + 1)
+        if enough > 0 and _fewest_errors(arena.outputs, a, b, c, site, enough) < enough:
+            table, energy = _best_template(arena, node, a, b, c, site, limits.penalty, stream)
+            if energy - slack < threshold and site.errors[table] <= allowed:
+                threshold, chosen = energy - slack, table
                 site.leaves[0], site.leaves[1], site.leaves[2] = a, b, c
     if chosen < 0:
         return root
     new = _instantiate(arena, chosen, site.leaves)
     size = size_of(arena, root) - size_of(arena, node) + size_of(arena, new)
-    if size > rules.max_size or depth + arena.nodes[new, HEIGHT] > rules.max_depth:
+    if size > limits.max_size or depth + arena.nodes[new, HEIGHT] > limits.max_depth:
         return root
     for level in range(depth - 1, -1, -1):
         new = with_child(arena, site.path[level, 0], site.path[level, 1], new)
@@ -125,7 +129,7 @@ def _descend(arena: Arena, node: int, index: int, path: NDArray[np.int64]) -> tu
     """Walk to the node with this index in prefix order. Return it and its depth."""
     depth = 0
     while index:
-        index, place = index - 1, signed(0)
+        index, place = index - 1, int64(0)
         while index >= size_of(arena, child_of(arena, node, place)):
             index -= size_of(arena, child_of(arena, node, place))
             place += 1
@@ -144,7 +148,7 @@ def _backpropagate(
         wanted[0, word] = cases.present[word]
     for level in range(depth):
         parent, place = site.path[level, 0], site.path[level, 1]
-        table = signed(arena.basis.tables[arena.nodes[parent, CODE]])
+        table = int64(arena.basis.tables[arena.nodes[parent, CODE]])
         flips = _sensitivity(table, place)
         a, b = arena.nodes[parent, CHILD], arena.nodes[parent, CHILD + 1]
         c = arena.nodes[parent, CHILD + 2]
@@ -200,7 +204,7 @@ def _draw_triple(
     arena: Arena, parts: NDArray[np.int64], count: int, stream: Stream
 ) -> tuple[int, int, int]:
     """Three of the parts, the largest first."""
-    bits = signed(random_bits(stream) >> np.uint64(16))
+    bits = int64(random_bits(stream) >> np.uint64(16))
     a = parts[(bits & 0xFFFF) * count >> 16]
     b = parts[(bits >> 16 & 0xFFFF) * count >> 16]
     c = parts[(bits >> 32) * count >> 16]
@@ -211,7 +215,7 @@ def _draw_triple(
 
 
 @inlined
-def _count_wants(outputs: Words, a: int, b: int, c: int, site: Site, enough: float) -> int:
+def _fewest_errors(outputs: Words, a: int, b: int, c: int, site: Site, enough: float) -> int:
     """The fewest errors that any function of the triple makes. Gives up once they're `enough`."""
     counts, fewest = site.counts, 0
     for word in range(outputs.shape[1]):
@@ -229,7 +233,7 @@ def _count_wants(outputs: Words, a: int, b: int, c: int, site: Site, enough: flo
 
 
 @inlined
-def _shelf(arena: Arena, a: int, b: int, c: int) -> int:
+def _variant(arena: Arena, a: int, b: int, c: int) -> int:
     first, second = opposite_of(arena, a) > 0, opposite_of(arena, b) > 0
     return first + 2 * second + 4 * (opposite_of(arena, c) > 0)
 
@@ -258,7 +262,7 @@ def _best_template(
     _tabulate_errors(site)
     if a == node or b == node or c == node:
         site.errors[0xAA if a == node else 0xCC if b == node else 0xF0] = UNREACHABLE // penalty
-    uses = arena.basis.templates.uses[_shelf(arena, a, b, c)]
+    uses = arena.basis.templates.uses[_variant(arena, a, b, c)]
     size_a, size_b, size_c = size_of(arena, a), size_of(arena, b), size_of(arena, c)
     # One vectorised 32-bit minimum: the low byte is the table, shuffled to break ties at random.
     least, shuffle = np.int32(2**31 - 1), below(stream, 256)
@@ -266,13 +270,13 @@ def _best_template(
         size = uses[0, table] * size_a + uses[1, table] * size_b + uses[2, table] * size_c
         energy = np.int32(size + uses[3, table] + penalty * site.errors[table])
         least = min(least, np.int32(min(energy, np.int32(UNREACHABLE)) << 8 | table ^ shuffle))
-    return signed(least) & 255 ^ shuffle, signed(least) >> 8
+    return int64(least) & 255 ^ shuffle, int64(least) >> 8
 
 
 @inlined
 def _instantiate(arena: Arena, table: int, leaves: NDArray[np.int64]) -> int:
-    shelf, templates = _shelf(arena, leaves[0], leaves[1], leaves[2]), arena.basis.templates
+    variant, templates = _variant(arena, leaves[0], leaves[1], leaves[2]), arena.basis.templates
     for place in range(3):
-        if shelf >> place & 1:
+        if variant >> place & 1:
             leaves[3 + place] = negated(arena, leaves[place])
-    return build(arena, templates.codes[shelf, table, : templates.length[shelf, table]], leaves)
+    return build(arena, templates.codes[variant, table, : templates.length[variant, table]], leaves)

@@ -9,22 +9,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.jit import lean_kernel, lean_step
+from evosearch.jit import int64, lean_kernel, lean_step
+from gp.boolean.bit_parallel import gate
 from gp.boolean.gates import ARGUMENT_TABLES
-from gp.boolean.words import gate, signed
 
 LONGEST = 64
 UNREACHABLE = 2**22
 
 _ARGUMENTS = np.array(ARGUMENT_TABLES)
 _SUBTREE_SIZE = 5
+"""The size assumed of an argument that can be negated, which is no leaf."""
 _CHEAP = 12
+"""How many of the cheapest functions a gate of three arguments is tried on."""
 
 
 class Templates(NamedTuple):
-    """Trees by `[shelf, table]`.
+    """Trees by `[variant, table]`.
 
-    A subtree can be negated for nothing if its top gate has an opposite. Bit `i` of the shelf's
+    A subtree can be negated at no cost if its top gate has an opposite. Bit `i` of the variant's
     number says that argument `i` is such a subtree, and its templates take advantage of that.
 
     Attributes:
@@ -65,9 +67,11 @@ def basis_of(arities: bytes, tables: bytes) -> Basis:
         np.zeros((8, 256), np.int64),
         np.zeros((8, 4, 256), np.int32),
     )
-    for shelf in range(8):
+    for variant in range(8):
         frontier = _Frontier(np.full(256, np.inf), np.zeros((256, 4), np.int64), np.zeros(256, int))
-        _fill_shelf(arity, table, shelf, frontier, Templates(*(part[shelf] for part in templates)))
+        _fill_variant(
+            arity, table, variant, frontier, Templates(*(part[variant] for part in templates))
+        )
     templates.uses[:, 3][templates.length == 0] = UNREACHABLE
     return Basis(arity, table, opposite, templates)
 
@@ -81,17 +85,17 @@ class _Frontier(NamedTuple):
 
 
 @lean_kernel
-def _fill_shelf(
+def _fill_variant(
     arity: NDArray[np.uint8],
     tables: NDArray[np.uint8],
-    shelf: int,
+    variant: int,
     frontier: _Frontier,
     out: Templates,
 ) -> None:
     """Dijkstra's algorithm: settle the cheapest function, and combine it with the settled ones."""
     cost, recipe, settled = frontier
     for place in range(3):
-        negatable = shelf >> place & 1
+        negatable = variant >> place & 1
         for negated in range(1 + negatable):
             table = _ARGUMENTS[place] ^ (255 * negated)
             # Callers put their largest subtree first, so ties go to trees that use it least.
@@ -106,7 +110,7 @@ def _fill_shelf(
             return
         settled[count] = new
         for code in range(1, len(arity)):
-            _combine(frontier, code, signed(arity[code]), signed(tables[code]), count)
+            _combine(frontier, code, int64(arity[code]), int64(tables[code]), count)
 
 
 @lean_step
@@ -143,7 +147,7 @@ def _combine(frontier: _Frontier, code: int, arity: int, table: int, newest: int
             a, b, c = settled[newest], settled[second], settled[third]
             total = 1 + cost[a] + cost[b] * (arity > 1) + cost[c] * (arity > 2)
             for _ in range(arity):
-                made = signed(gate(table, np.uint64(a), np.uint64(b), np.uint64(c))) & 255
+                made = int64(gate(table, np.uint64(a), np.uint64(b), np.uint64(c))) & 255
                 if total < cost[made] - 1e-6:
                     cost[made] = total
                     recipe[made, 0], recipe[made, 1] = code, a

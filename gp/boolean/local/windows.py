@@ -1,4 +1,4 @@
-"""Subtrees of a large tree as small problems of their own.
+"""Windowing: the subtrees of a large tree as small problems of their own.
 
 A subtree matters on few rows only, so work on it alone is many times cheaper.
 """
@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.jit import lean_kernel
+from gp.boolean.bit_parallel import Cases, Codes
 from gp.boolean.evaluation import tree_outputs
-from gp.boolean.learning import NO_ROWS, Learner, Task
-from gp.boolean.rewriting import MAX_CASES
+from gp.boolean.local.improving import NO_ROWS, Improver
+from gp.boolean.local.rewriting import MAX_CASES
 from gp.boolean.tables import count_rows, draw_rows, take_cases
-from gp.boolean.words import Cases, Codes
 
 
 class Shape(NamedTuple):
@@ -25,8 +25,8 @@ class Shape(NamedTuple):
     depth: NDArray[np.int64]
 
 
-def sweep(whole: Learner, window: int, forget: Callable[[], int]) -> None:
-    """Improve each of the largest subtrees of up to `window` nodes, forgetting so many inputs."""
+def sweep(whole: Improver, window: int, n_fixed: Callable[[], int]) -> None:
+    """Improve each of the largest subtrees of up to `window` nodes, fixing `n_fixed()` inputs."""
     tree, task, rng = whole.best.tree, whole.task, whole.rng
     size, parent_size, depth = shape_of(tree, whole.arity)
     roots = np.flatnonzero((size >= 3) & (size <= window) & (window < parent_size))
@@ -46,17 +46,23 @@ def sweep(whole: Learner, window: int, forget: Callable[[], int]) -> None:
             continue
         if rows <= MAX_CASES:
             cases = take_cases(cases, draw_rows(cases.present, rows, rng))
-        max_size = min(room_beside(len(old)), task.max_size - len(before) - len(after))
+        max_size = min(room_for_rival(len(old)), task.max_size - len(before) - len(after))
         max_depth = task.max_depth - int(depth[roots[number]])
-        own = Task(cases, NO_ROWS, task.moves, len(old), max_size, max_depth, task.clock)
-        part = Learner(old, whole.basis, own, rng)
-        part.improve(forget())
+        own = task._replace(
+            cases=cases,
+            hard_rows=NO_ROWS,
+            best_size=len(old),
+            max_size=max_size,
+            max_depth=max_depth,
+        )
+        part = Improver(old, whole.basis, own, rng)
+        part.improve(n_fixed())
         pieces[at] = part.best.tree
         whole.moves += part.moves
     whole.offer(np.concatenate(pieces))
 
 
-def room_beside(size: int) -> int:
+def room_for_rival(size: int) -> int:
     """The nodes that a rival to a tree of this size may have on its way."""
     return 20 + size * 3 // 2
 

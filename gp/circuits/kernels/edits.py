@@ -13,21 +13,24 @@ from gp.operators import Tree, copy_nodes, put_node, subtree_end
 from gp.population import Population
 
 _ADDED_NODES = 6
+"""The most that an edit adds: two functions, and two parts with their values."""
+_EXTRA_SERIES = 0.2
+"""Only a series split makes a new node, so it is drawn this much more often than the others."""
 
 
 def edit(
-    trees: Population, additions: np.ndarray, pitches: np.ndarray, rng: np.random.Generator
+    trees: Population, additions: np.ndarray, log_frequencies: np.ndarray, rng: np.random.Generator
 ) -> Population:
     """Change each tree's number of parts by its entry in `additions`, from −1 to 2.
 
-    New parts are sized for one of the `pitches`, which are logarithms of frequencies. A new pair is
-    an inductor and a capacitor that resonate there.
+    New parts are sized for one of the `log_frequencies`. A new pair is an inductor
+    and a capacitor that resonate there.
     """
     seed, arity = draw_seed(rng), trees.language.arity
 
     def fill(start: int, stop: int) -> Forest:
         edited = empty_forest(stop, len(trees.forest.codes) + _ADDED_NODES * stop, 1)
-        _edit(trees.forest, arity, additions, pitches, seed, np.zeros(1, np.uint64), edited)
+        _edit(trees.forest, arity, additions, log_frequencies, seed, np.zeros(1, np.uint64), edited)
         return edited
 
     return Population(trees.language, in_chunks(fill, len(trees), len(trees), 1))
@@ -38,7 +41,7 @@ def _edit(
     trees: Forest,
     arity: np.ndarray,
     additions: np.ndarray,
-    pitches: np.ndarray,
+    log_frequencies: np.ndarray,
     seed: int,
     stream: Stream,
     edited: Forest,
@@ -49,8 +52,8 @@ def _edit(
         tree = Tree(trees.codes[own], trees.values[own])
         child = Tree(edited.codes[at:], edited.values[at:])
         if additions[index] > 0:
-            pitch = pitches[below(stream, len(pitches))]
-            size = _add_parts(tree, arity, additions[index], pitch, stream, child)
+            log_frequency = log_frequencies[below(stream, len(log_frequencies))]
+            size = _add_parts(tree, arity, additions[index], log_frequency, stream, child)
         else:
             size = copy_nodes(tree, np.int64(0), len(tree.codes), child, np.int64(0))
             if additions[index] < 0:
@@ -60,13 +63,15 @@ def _edit(
 
 @lean_step
 def _add_parts(
-    tree: Tree, arity: np.ndarray, count: int, pitch: float, stream: Stream, child: Tree
+    tree: Tree, arity: np.ndarray, count: int, log_frequency: float, stream: Stream, child: Tree
 ) -> int:
     """Put a random function above a random subtree, with the new parts as its other argument."""
     start = below(stream, len(tree.codes))
     start -= start > 0 and arity[tree.codes[start - 1]] == 1
     end = subtree_end(arity, tree.codes, start)
-    function = SERIES if uniform(stream) < 0.2 else SERIES + below(stream, BYPASS - SERIES + 1)
+    function = (
+        SERIES if uniform(stream) < _EXTRA_SERIES else SERIES + below(stream, BYPASS - SERIES + 1)
+    )
     cut = start if function == SERIES and below(stream, 2) else end
     at = copy_nodes(tree, np.int64(0), start, child, np.int64(0))
     at = put_node(child, at, function, 0.0)
@@ -75,7 +80,7 @@ def _add_parts(
         at = put_node(child, at, SERIES + below(stream, 2), 0.0)
     kind, log_ohms = INDUCTOR + below(stream, 2), (1 + count / 2) * normal(stream)
     for _ in range(count):
-        value = (log_ohms if kind == INDUCTOR else -log_ohms) - pitch
+        value = (log_ohms if kind == INDUCTOR else -log_ohms) - log_frequency
         at = put_node(child, put_node(child, at, kind, 0.0), np.int64(CONSTANT), value)
         kind = INDUCTOR + CAPACITOR - kind
     return copy_nodes(tree, cut, len(tree.codes), child, at)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evosearch.jit import lean_kernel, lean_step
-from gp.circuits.analysis import FIRST_INNER, GROUND, IN, OUT, Network
+from gp.circuits.kernels.analysis import FIRST_INNER, GROUND, IN, OUT, Network
 from gp.circuits.language import (
     BYPASS,
     CAPACITOR,
@@ -27,7 +27,7 @@ Integers = NDArray[np.int64]
 _DROPPED = -1
 
 
-class Nursery(NamedTuple):
+class GrowthSpace(NamedTuple):
     """Room to grow one tree.
 
     Attributes:
@@ -47,24 +47,24 @@ class Nursery(NamedTuple):
     strength: NDArray[np.float64]
 
 
-def new_nursery(tree_size: int) -> Nursery:
+def new_growth_space(tree_size: int) -> GrowthSpace:
     room = tree_size + FIRST_INNER
     shapes = room, room, (room, 3), room, (room, 2), room
-    return Nursery._make([*(np.empty(shape, np.int64) for shape in shapes), np.empty(room)])
+    return GrowthSpace._make([*(np.empty(shape, np.int64) for shape in shapes), np.empty(room)])
 
 
 @lean_kernel
-def count_grown(nursery: Nursery, tree: Tree) -> tuple[int, int, bool]:
-    """Grow a tree for Python, which reads the parts from the nursery."""
-    network = grow(nursery, tree)
+def count_grown(growth: GrowthSpace, tree: Tree) -> tuple[int, int, bool]:
+    """Grow a tree for Python, which reads the parts from `growth`."""
+    network = grow(growth, tree)
     return len(network.strength), network.n_nodes, network.through
 
 
 @lean_step
-def grow(nursery: Nursery, tree: Tree) -> Network:
+def grow(growth: GrowthSpace, tree: Tree) -> Network:
     """Run a tree on the embryo. The network has no nodes if wires short its input or output."""
-    n_parts, n_nodes = _build(nursery, tree)
-    owners = nursery.owners
+    n_parts, n_nodes = _build(growth, tree)
+    owners = growth.owners
     source, load = _root(owners, np.int64(IN)), _root(owners, np.int64(OUT))
     # An owner is lower than its node, so it has its final number by the time that it is read.
     count = FIRST_INNER
@@ -76,20 +76,20 @@ def grow(nursery: Nursery, tree: Tree) -> Network:
             count += 1
     for part in range(n_parts):
         for side in range(2):
-            nursery.ends[part, side] = owners[nursery.ends[part, side]]
+            growth.ends[part, side] = owners[growth.ends[part, side]]
     return Network(
-        nursery.ends[:n_parts],
-        nursery.inductive[:n_parts],
-        nursery.strength[:n_parts],
+        growth.ends[:n_parts],
+        growth.inductive[:n_parts],
+        growth.strength[:n_parts],
         0 if source == GROUND or load == GROUND else count,
         source == load,
     )
 
 
 @lean_step
-def _build(nursery: Nursery, tree: Tree) -> tuple[int, int]:
+def _build(growth: GrowthSpace, tree: Tree) -> tuple[int, int]:
     """Place the parts and the wires, and return how many parts and nodes there are."""
-    stack, owners = nursery.stack, nursery.owners
+    stack, owners = growth.stack, growth.owners
     n_parts, n_nodes = 0, FIRST_INNER
     for node in range(len(owners)):
         owners[node] = node
@@ -98,18 +98,18 @@ def _build(nursery: Nursery, tree: Tree) -> tuple[int, int]:
         top -= 1
         start, end, kind = stack[top, 0], stack[top, 1], stack[top, 2]
         code = np.int64(tree.codes[at])
-        role = nursery.roles[at] = kind if code == CONSTANT else code
+        role = growth.roles[at] = kind if code == CONSTANT else code
         if role == WIRE:
             first, second = _root(owners, start), _root(owners, end)
             owners[max(first, second)] = min(first, second)
         elif code == CONSTANT:
             value, inductive = tree.values[at, 0], kind == INDUCTOR
-            nursery.ends[n_parts, 0], nursery.ends[n_parts, 1] = start, end
-            nursery.inductive[n_parts], nursery.leaves[n_parts] = inductive, at
-            nursery.strength[n_parts] = math.exp(-value if inductive else value)
+            growth.ends[n_parts, 0], growth.ends[n_parts, 1] = start, end
+            growth.inductive[n_parts], growth.leaves[n_parts] = inductive, at
+            growth.strength[n_parts] = math.exp(-value if inductive else value)
             n_parts += 1
         elif code <= CAPACITOR:
-            nursery.roles[at] = _DROPPED
+            growth.roles[at] = _DROPPED
             top = _push(stack, top, start, end, code)
         elif code == SERIES:
             top = _push(stack, _push(stack, top, n_nodes, end, kind), start, n_nodes, kind)
@@ -122,18 +122,18 @@ def _build(nursery: Nursery, tree: Tree) -> tuple[int, int]:
 
 
 @lean_step
-def write_tidy(nursery: Nursery, network: Network, size: int, tidy: Tree) -> int:
+def write_tidy(growth: GrowthSpace, network: Network, size: int, tidy: Tree) -> int:
     """Write the tree just grown, with its network's values and no idle nodes; return its size.
 
     Each part gets an `L` or `C` of its own, so that it keeps its kind when crossover moves it.
     """
-    roles = nursery.roles
-    _drop_idle_nodes(nursery, size)
+    roles = growth.roles
+    _drop_idle_nodes(growth, size)
     written, part = np.int64(0), 0
     for at in range(size):
         if roles[at] != _DROPPED:
             written = put_node(tidy, written, roles[at], 0.0)
-        if part < len(network.strength) and nursery.leaves[part] == at:
+        if part < len(network.strength) and growth.leaves[part] == at:
             if INDUCTOR <= roles[at] <= CAPACITOR:
                 value = math.log(network.strength[part])
                 value = -value if roles[at] == INDUCTOR else value
@@ -143,9 +143,9 @@ def write_tidy(nursery: Nursery, network: Network, size: int, tidy: Tree) -> int
 
 
 @lean_step
-def _drop_idle_nodes(nursery: Nursery, size: int) -> None:
+def _drop_idle_nodes(growth: GrowthSpace, size: int) -> None:
     """Reduce `series(wire, x)`, `parallel(x, cut)` and the like to `x`, from the leaves up."""
-    roles, heads, top = nursery.roles, nursery.owners, 0
+    roles, heads, top = growth.roles, growth.owners, 0
     for at in range(size - 1, -1, -1):
         role = roles[at]
         if role == _DROPPED:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evosearch.jit import lean_kernel, lean_step
-from gp.circuits.analysis import (
+from gp.circuits.kernels.analysis import (
     FIRST_INNER,
     Floats,
     Network,
@@ -16,7 +16,7 @@ from gp.circuits.analysis import (
     new_simulator,
     simulate,
 )
-from gp.circuits.growth import Nursery, grow, new_nursery, write_tidy
+from gp.circuits.kernels.growth import GrowthSpace, grow, new_growth_space, write_tidy
 from gp.circuits.language import CUT, WIRE
 from gp.forest import Forest
 from gp.numeric.cholesky import System
@@ -47,7 +47,7 @@ class Limits(NamedTuple):
         below, above: The greatest squared ripple factor under and over the nominal level.
         leak: The greatest squared share of the nominal voltage in a stop band.
         slack: A circuit with no miss larger than this has met the limits.
-        reach: The greatest |ln(value)| of a part.
+        max_log_value: The greatest |ln(value)| of a part.
     """
 
     omega: Floats
@@ -58,7 +58,7 @@ class Limits(NamedTuple):
     above: float
     leak: float
     slack: float
-    reach: float
+    max_log_value: float
 
 
 class Tuner(NamedTuple):
@@ -69,7 +69,7 @@ class Tuner(NamedTuple):
     """
 
     limits: Limits
-    nursery: Nursery
+    growth: GrowthSpace
     simulator: Simulator
     system: System
     misses: Floats
@@ -81,7 +81,7 @@ def new_tuner(limits: Limits, max_parts: int, tree_size: int) -> Tuner:
     points, rows = len(limits.omega), max_parts + 1
     return Tuner(
         limits,
-        new_nursery(tree_size),
+        new_growth_space(tree_size),
         new_simulator(limits.source, limits.load, limits.omega, max_parts + FIRST_INNER),
         System(*np.zeros((2, rows, rows)), *np.zeros((3, rows))),
         np.empty(points),
@@ -91,24 +91,24 @@ def new_tuner(limits: Limits, max_parts: int, tree_size: int) -> Tuner:
 
 
 @lean_kernel
-def tune_trees(tuner: Tuner, trees: Forest, patience: float, tuned: Forest, errors: Floats) -> None:
+def tune_trees(tuner: Tuner, trees: Forest, steps: int, tuned: Forest, errors: Floats) -> None:
     """Write each tree tuned and pruned, and its error: 0 if met, infinite if it passes nothing.
 
-    Tuning ends once a step gains less than 1/`patience` of the error.
+    Tuning ends after twice `steps` tries, or two that gain less than 1/`steps` of the error.
     """
     for index in range(len(errors)):
         own, at = slice(trees.starts[index], trees.starts[index + 1]), tuned.starts[index]
         tree = Tree(trees.codes[own], trees.values[own])
-        network = grow(tuner.nursery, tree)
+        network = grow(tuner.growth, tree)
         error = math.inf
         if 0 < network.n_nodes <= len(tuner.simulator.links):  # noqa: SIM102
             if len(network.strength) < len(tuner.jacobian):
-                error = _tune(tuner, network, patience)
+                error = _tune(tuner, network, steps)
         if error < math.inf:
             error = _prune(tuner, network, error)
         errors[index] = error
         room = Tree(tuned.codes[at:], tuned.values[at:])
-        tuned.starts[index + 1] = at + write_tidy(tuner.nursery, network, len(tree.codes), room)
+        tuned.starts[index + 1] = at + write_tidy(tuner.growth, network, len(tree.codes), room)
 
 
 @lean_step
@@ -136,13 +136,13 @@ def _score(tuner: Tuner, network: Network) -> float:
 
 
 @lean_step
-def _tune(tuner: Tuner, network: Network, patience: float) -> float:
+def _tune(tuner: Tuner, network: Network, steps: int) -> float:
     """Levenberg-Marquardt on the logarithms of the values. Returns the error reached."""
     error, problem, size = _score(tuner, network), (tuner, network), len(network.strength)
-    if not (0 < error < math.inf and patience):
+    if not (0 < error < math.inf and steps):
         return error
     _linearise(problem)
-    return _minimise(problem, tuner.system, size, error, _DAMPING, 2 * int(patience), 1 / patience)
+    return _minimise(problem, tuner.system, size, error, _DAMPING, 2 * steps, 1 / steps)
 
 
 @fast_step
@@ -176,7 +176,7 @@ def _damp(problem: tuple[Tuner, Network], progress: Progress) -> None:
 @lean_step(forceinline=True)
 def _move(problem: tuple[Tuner, Network]) -> None:
     tuner, network = problem
-    system, strength, most = tuner.system, network.strength, math.exp(tuner.limits.reach)
+    system, strength, most = tuner.system, network.strength, math.exp(tuner.limits.max_log_value)
     longest = _LONGEST_STEP
     for part in range(len(strength)):
         longest = max(longest, abs(system.step[part]))
@@ -192,18 +192,18 @@ _minimise = levenberg_marquardt(_linearise, _damp, _move, _error, rcond=1e-14)
 @lean_step
 def _prune(tuner: Tuner, network: Network, error: float) -> float:
     """Cut or short each part that the circuit does as well without. Returns the error after."""
-    roles, strength, allowed = tuner.nursery.roles, network.strength, error * _IDLE
+    roles, strength, allowed = tuner.growth.roles, network.strength, error * _IDLE
     for part in range(len(strength)):
-        merged = _merge_into_twin(network, part)
+        merged = _merge_parts(network, part)
         if merged:
-            roles[tuner.nursery.leaves[part]] = merged
+            roles[tuner.growth.leaves[part]] = merged
             continue
         kept = strength[part]
         for role in (CUT, WIRE):
             strength[part] = _GONE if role == WIRE else 1 / _GONE
             trial = _score(tuner, network)
             if trial <= allowed:
-                roles[tuner.nursery.leaves[part]], error = role, trial
+                roles[tuner.growth.leaves[part]], error = role, trial
                 break
         else:
             strength[part] = kept
@@ -211,25 +211,25 @@ def _prune(tuner: Tuner, network: Network, error: float) -> float:
 
 
 @lean_step
-def _merge_into_twin(network: Network, part: int) -> int:
+def _merge_parts(network: Network, part: int) -> int:
     """Let a later part of the same kind, in parallel or in series, do for both.
 
-    Returns what this part becomes, or 0 if it has no such twin.
+    Returns what this part becomes, or 0 if there is no such part.
     """
     ends, strength = network.ends, network.strength
     start, end = ends[part, 0], ends[part, 1]
-    for twin in range(part + 1, len(strength)):
-        if network.inductive[twin] != network.inductive[part]:
+    for other in range(part + 1, len(strength)):
+        if network.inductive[other] != network.inductive[part]:
             continue
-        first, second = ends[twin, 0], ends[twin, 1]
+        first, second = ends[other, 0], ends[other, 1]
         if (first == start and second == end) or (first == end and second == start):
-            strength[twin], strength[part] = strength[twin] + strength[part], 1 / _GONE
+            strength[other], strength[part] = strength[other] + strength[part], 1 / _GONE
             return CUT
         for node in (first, second):
             shared = (node == start) | (node == end)
             if shared and node >= FIRST_INNER and _degree(network, node) == 2:
-                strength[twin], strength[part] = (
-                    1 / (1 / strength[twin] + 1 / strength[part]),
+                strength[other], strength[part] = (
+                    1 / (1 / strength[other] + 1 / strength[part]),
                     _GONE,
                 )
                 return WIRE

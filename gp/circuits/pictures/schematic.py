@@ -9,7 +9,7 @@ from schemdraw import elements
 
 from evosearch.drawing import INK
 from gp.circuits.circuit import Circuit
-from gp.circuits.layout import Layout, lay_out
+from gp.circuits.pictures.layout import Layout, lay_out
 from gp.circuits.quantities import show
 from gp.circuits.task import SOURCE_VOLTS
 

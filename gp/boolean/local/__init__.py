@@ -1,0 +1,1 @@
+"""The local search that improves every child of the default search."""

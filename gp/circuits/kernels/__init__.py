@@ -1,0 +1,1 @@
+"""Compiled code that grows, edits, simulates and tunes circuits."""
