@@ -85,15 +85,11 @@ class FormulaModel(ReadableModel):
         """The formula over symbols with the columns' names, or x0, x1, ..."""
         return _one_or_all(self._symbolic())
 
-    def latex(self) -> str:
-        """The formula for LaTeX's math mode, with amsmath."""
-        from gp.formulas.export.symbolic import latex_name, to_latex
+    def latex(self, left_side: bool = True) -> str:
+        """The equation for LaTeX's math mode, with amsmath. Several always have left sides."""
+        from gp.formulas.export.latex import to_latex
 
-        sides = [to_latex(expression, column_names(self)) for expression in self._symbolic()]
-        if len(sides) == 1:
-            return sides[0]
-        lines = [f"{latex_name(t)} &= {side}" for t, side in zip(self.outputs_, sides, strict=True)]
-        return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
+        return to_latex(self._symbolic(), self.outputs_, column_names(self), left_side)
 
     def to_python(self) -> str:
         """The source of a module whose `predict(table)` needs only NumPy and pandas."""

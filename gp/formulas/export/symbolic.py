@@ -1,4 +1,4 @@
-"""Formulas in SymPy and LaTeX. Importing this imports SymPy."""
+"""Formulas in SymPy. Importing this imports SymPy."""
 
 import operator
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy.printing.latex import LatexPrinter
 from sympy.utilities.lambdify import implemented_function
 
 from gp.formulas.data.features import Feature
@@ -22,9 +21,6 @@ _OPERATORS: dict[str, Any] = {
     "neg": operator.neg,
     "square": lambda x: x**2,
 }
-_ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"}
-_ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-_ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 
 
 class fill(sympy.Function):
@@ -75,8 +71,9 @@ def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
     if function.name in _OPERATORS:
         return _OPERATORS[function.name](*arguments)
     if function.symbolic:
-        # Min and Max spend seconds comparing their arguments.
-        options = {"evaluate": False} if function.arity == 2 else {}
+        # Min and Max spend seconds comparing their arguments. Abs would take x to be complex,
+        # and an x that is declared real doesn't equal a user's Symbol("x").
+        options = {"evaluate": False} if function.symbolic in ("Abs", "Max", "Min") else {}
         return getattr(sympy, function.symbolic)(*arguments, **options)
     return implemented_function(function.name, function.apply)(*arguments)
 
@@ -91,27 +88,3 @@ def _with_large_numbers_inexact(expression: sympy.Expr) -> sympy.Expr:
     if rest is not sympy.S.One and (inexact := _with_large_numbers_inexact(coefficient)).is_Float:
         return _apply(BUILT_IN["mul"], inexact, rest)
     return expression
-
-
-def to_latex(expression: sympy.Expr, names: Sequence[str]) -> str:
-    columns = set(names)
-    shown = {
-        symbol: latex_name(symbol.name)
-        if symbol.name in columns
-        else f"\\left[{latex_name(symbol.name)}\\right]"
-        for symbol in expression.free_symbols
-    }
-    return str(_Printer({"symbol_names": shown, "mul_symbol": "dot"}).doprint(expression))
-
-
-class _Printer(LatexPrinter):
-    def _print_Float(self, number: sympy.Float) -> str:
-        """Every digit that the float needs, and no more."""
-        digits, _, exponent = repr(float(number)).partition("e")
-        return f"{digits} \\cdot 10^{{{int(exponent)}}}" if exponent else digits
-
-
-def latex_name(name: str) -> str:
-    if len(name) == 1 and name.isascii() and name.isalpha():
-        return name
-    return "\\text{" + "".join(_ESCAPES.get(c, c if c.isprintable() else " ") for c in name) + "}"
