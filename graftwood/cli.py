@@ -8,13 +8,13 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from graftwood.commands.console import say
+from graftwood.commands.console import Remarks, say
 
 # Each name is a function in the module of the same name in graftwood/commands/.
 COMMANDS: list[str] = [
@@ -99,11 +99,12 @@ class _Notices(logging.Handler):
 def _notices_on_standard_error() -> Iterator[None]:
     """Show warnings, and what the searches log (such as first-time compilation), as plain lines."""
     log, handler = logging.getLogger("evosearch"), _Notices()
+    remarks: Any = Remarks(sys.stderr)
     level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), redirect_stderr(remarks):
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {_one_line(message)}")
             yield
     finally:

@@ -2,6 +2,7 @@
 
 import numbers
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,7 +15,9 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from evosearch.control.budget import Clock
 from evosearch.control.progress import progress_bar
+from evosearch.learning.columns import from_other_frames
 from evosearch.learning.model import ReadableModel
+from evosearch.learning.reading import UnseenValuesWarning
 from graftwood.baselines import BASELINES, encode, folds_for, tree_size
 from graftwood.tasks import as_target, check_predictor, choose_model, scores, show_score, size_unit
 
@@ -62,8 +65,8 @@ def compare(
         are the means for one fit.
     """
     check_consistent_length(X, y)
-    X, target = pd.DataFrame(X), _as_series(y)
-    model = choose_model(target) if model is None else clone(model)
+    X, target = pd.DataFrame(from_other_frames(X)), _as_series(y)
+    model = choose_model(target, X=X) if model is None else clone(model)
     check_predictor(model)
     model.set_params(checkpoint=None)
     if model.get_params()["random_state"] is None:
@@ -76,7 +79,9 @@ def compare(
     else:
         folds = list(check_cv(cv).split(X, labels))
     trials: list[Trial] = []
-    with progress_bar(verbose > 0) as show:
+    # Any fold may lack a rare category, which says nothing about the user's table.
+    quietly = warnings.catch_warnings(action="ignore", category=UnseenValuesWarning)
+    with progress_bar(verbose > 0) as show, quietly:
         for done, (train, test) in enumerate(folds):
             show(done / len(folds), f"fold {done + 1} of {len(folds)}")
             clock = Clock()
@@ -112,7 +117,11 @@ def compare_fitted(
 ) -> pd.DataFrame:
     """As `compare`, but on one split and with no refit. Each side is sampled to `MAX_ROWS`."""
     sides = [
-        (pd.DataFrame(X), np.ravel(y), _sample(np.arange(len(np.ravel(y))), MAX_ROWS, 0))
+        (
+            pd.DataFrame(from_other_frames(X)),
+            np.ravel(y),
+            _sample(np.arange(len(np.ravel(y))), MAX_ROWS, 0),
+        )
         for X, y in ((X_train, y_train), (X_test, y_test))
     ]
     X = pd.concat([X.iloc[rows] for X, _, rows in sides])

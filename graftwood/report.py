@@ -70,9 +70,16 @@ def write_report(
         progress=_plot(partial(plot_progress, model)),
         comparison=as_text_rows(compare_fitted(model, *train, X, y)),
         table=table,
+        readings=_readings(table, model) if table else {},
     )
     with atomic_write(path) as file:
         file.write(page.encode())
+
+
+def _readings(table: Table, model: Any) -> dict[str, str]:
+    """How each column was read, with no cell of those that the model doesn't use."""
+    unused = set(table.X) - {model.columns_[index].name for index in model._used_columns()}
+    return table.readings | dict.fromkeys(unused, "not used by the model")
 
 
 def _scored_front(model: Any, X: Any, y: ArrayLike) -> list[tuple[Any, str]]:

@@ -15,11 +15,15 @@ from evosearch.learning.columns import holds_classes, is_categorical
 from evosearch.learning.model import ReadableModel
 from evosearch.text import count, quote
 
+_TRIAL_ROWS, _TRIAL_GENERATIONS, _TRIAL_NODES = 1000, 5, 15
+_TRIAL_FUNCTIONS = "add", "sub", "mul", "div", "square", "min", "max", "abs"
+_EXACT = 1e-9
 
-def choose_model(y: pd.Series, kind: str = "auto") -> ReadableModel:
+
+def choose_model(y: pd.Series, kind: str = "auto", X: pd.DataFrame | None = None) -> ReadableModel:
     """A default estimator of a kind: "formula", "rules", "classifier", or "auto" to suit `y`."""
     if kind == "auto":
-        kind = "rules" if holds_classes(y) else "formula"
+        kind = "rules" if holds_classes(y) and not _is_computed(y, X) else "formula"
     if kind == "formula":
         if is_categorical(y):
             raise ValueError(
@@ -28,6 +32,31 @@ def choose_model(y: pd.Series, kind: str = "auto") -> ReadableModel:
             )
         return gp.SymbolicRegressor()
     return gabil.GabilClassifier() if kind == "rules" else gp.SymbolicClassifier()
+
+
+def _is_computed(y: pd.Series, X: pd.DataFrame | None) -> bool:
+    """Whether a target of a few whole numbers is exactly a short formula of the numeric columns."""
+    if X is None or y.dtype.kind not in "fiu" or y.nunique() < 3:
+        return False
+    # Arithmetic on a column whose values seldom recur would give more than a few results.
+    numbers = X.select_dtypes("number").dropna(axis=1)
+    numbers = numbers.loc[:, numbers.nunique() <= len(y) // 2]
+    cases = pd.DataFrame(np.column_stack([numbers, y])).drop_duplicates()
+    inputs, results = cases.iloc[:, :-1], cases.iloc[:, -1]
+    if inputs.empty or inputs.duplicated().any():
+        return False
+    trial = gp.SymbolicRegressor(
+        functions=_TRIAL_FUNCTIONS,
+        # Enough nodes would pass through any few cases.
+        max_size=min(_TRIAL_NODES, len(cases) + 1),
+        generations=_TRIAL_GENERATIONS,
+        random_state=0,
+    )
+    sample = cases.sample(min(len(cases), _TRIAL_ROWS), random_state=0).to_numpy()
+    trial.fit(sample[:, :-1], sample[:, -1])
+    with warnings.catch_warnings(action="ignore"):  # A formula may be undefined on the other rows.
+        errors = trial.use(trial.pareto_front_[-1]).predict(inputs.to_numpy()) - results
+    return bool((errors.abs() <= _EXACT * np.ptp(results)).all())
 
 
 def check_predictor(model: Any) -> None:

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections import Counter
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -50,7 +51,20 @@ def read_frame(estimator: BaseEstimator, X: Any, *, reset: bool) -> pd.DataFrame
         cells = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=estimator)
         frame = pd.DataFrame(cells, copy=False)
     validate_data(estimator, X, skip_check_array=True, reset=reset)
-    return frame
+    return _with_text_coded(frame) if reset else frame
+
+
+def _with_text_coded(frame: pd.DataFrame) -> pd.DataFrame:
+    """A fit reads each column several times, and this hashes its text only once."""
+    if not any(dtype.kind in "OSU" for dtype in frame.dtypes):
+        return frame
+    columns = {}
+    for index, (_, cells) in enumerate(frame.items()):
+        columns[index] = cells = cells.reset_index(drop=True)
+        if cells.dtype != "category" and is_categorical(cells):
+            values, codes = as_categories(cells)
+            columns[index] = pd.Categorical.from_codes(codes, pd.Index(values, object))
+    return pd.DataFrame(columns, copy=False).set_axis(frame.columns, axis=1)
 
 
 def column_names(estimator: BaseEstimator) -> list[str]:
@@ -122,14 +136,22 @@ def as_numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
 
 def as_categories(column: pd.Series) -> Categories:
     """A column as categories. NaN, None and `pd.NA` are all missing, and 3.0 is 3."""
-    codes, found = pd.factorize(column)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, found = column.array.codes.astype(np.intp), column.dtype.categories
+        present = np.bincount(codes + 1, minlength=len(found) + 1)[1:] > 0
+    else:
+        codes, found = pd.factorize(column)
+        present = np.ones(len(found), bool)
     plain = [_plain(value) for value in found]
-    values = sorted(set(plain), key=lambda value: (isinstance(value, str), value))
+    values = sorted(set(compress(plain, present)), key=lambda v: (isinstance(v, str), v))
     place = {value: index for index, value in enumerate(values)}
-    return Categories(values, np.array([*map(place.get, plain), -1], np.intp)[codes])
+    recoded = np.array([*(place.get(value, -1) for value in plain), -1], np.intp)
+    return Categories(values, recoded[codes])
 
 
 def _plain(value: Any) -> Category:
+    if type(value) is str:
+        return value
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, numbers.Integral):

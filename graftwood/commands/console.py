@@ -4,26 +4,47 @@ import os
 import sys
 from collections.abc import Sequence
 from itertools import starmap
-from typing import TextIO
+from typing import Any, TextIO
 
 from evosearch.text import printable
 
 
+class Remarks:
+    """Standard error, for any writer. If it fails, remarks are dropped and the work goes on."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self.stream.write(text)
+            self.stream.flush()
+        except OSError:
+            _discard(self.stream)
+        return len(text)
+
+
 def say(text: str) -> None:
     """Print one line on standard error."""
-    _print(printable(text), sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def print_lines(text: str) -> None:
     """Print a result that has users' text in it."""
-    _print("\n".join(map(printable, text.rstrip("\n").split("\n"))), sys.stdout)
-
-
-def _print(text: str, stream: TextIO) -> None:
     try:
-        print(text, file=stream, flush=True)
-    except BrokenPipeError:  # `head` has seen enough, but there may be files still to write.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        print("\n".join(map(printable, text.rstrip("\n").split("\n"))), flush=True)
+    except OSError as error:
+        _discard(sys.stdout)
+        # After a broken pipe, `head` has seen enough, but there may be files still to write.
+        if not isinstance(error, BrokenPipeError):
+            raise OSError(error.errno, error.strerror, "Standard output") from None
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> list[str]:

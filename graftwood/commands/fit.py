@@ -10,7 +10,7 @@ from graftwood.commands import options
 from graftwood.commands.console import print_lines, say
 from graftwood.commands.grouping import option_group
 from graftwood.commands.model_options import ModelOptions
-from graftwood.commands.outputs import check_outputs
+from graftwood.commands.outputs import check_outputs, check_replaces_a_model, check_replaces_a_page
 from graftwood.commands.table_options import TableFile, Target, hint_options, read_task
 from graftwood.tables.options import Hints
 
@@ -54,6 +54,8 @@ def fit(
     Ctrl-C ends the search early; the best model so far is still shown and saved.
     """
     check_outputs([out, report, checkpoint], [Path(table)])
+    check_replaces_a_model(out)
+    check_replaces_a_page(report)
     data, y, model = read_task(table, target, choices, hints, quiet)
     model.set_params(
         **options.search_settings(max_time, seed, jobs, islands, scheduler, checkpoint, quiet)
@@ -63,13 +65,15 @@ def fit(
     if interrupted and not model.logbook_ and out and out.exists():
         say(f"The search had not begun, so {out} is left as it was.")
         raise KeyboardInterrupt
-    if interrupted:
-        say("Interrupted. This is the best model so far.")
-    print_lines(model.export_text())
-    if out:
-        from graftwood.model_files import save
+    try:  # Saving comes first, and printing follows even if that fails, so one copy survives.
+        if out:
+            from graftwood.model_files import save
 
-        save(model, out, data.schema)
+            save(model, out, data.schema)
+    finally:
+        if interrupted:
+            say("Interrupted. This is the best model so far.")
+        print_lines(model.export_text())
     print_lines(_verdict(model, train, test))
     if not quiet:
         say(f"Wrote {out}." if out else "The model was not saved; --out FILE does that.")

@@ -55,10 +55,10 @@ class ModelOptions:
     ] = None
     generations: Generations = None
 
-    def estimator_for(self, y: "pd.Series") -> "ReadableModel":
+    def estimator_for(self, X: "pd.DataFrame", y: "pd.Series") -> "ReadableModel":
         from graftwood.tasks import choose_model
 
-        model = choose_model(y, self.kind)
+        model = choose_model(y, self.kind, None if self.balanced else X)
         known = model.get_params()
         names = self.functions and tuple(self.functions.replace(",", " ").split())
         for option, parameter, value in [

@@ -18,7 +18,8 @@ def predict(
     model_file: ModelFile,
     table: TableFile,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write the CSV to this file.")
+        Path | None,
+        typer.Option("--out", "-o", metavar="FILE", help="A .csv, .tsv, .csv.gz or .parquet."),
     ] = None,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column for each class.")
@@ -37,7 +38,7 @@ def predict(
     """
     from graftwood.model_files import load_with_schema
 
-    check_outputs([out], [model_file, Path(table)])
+    check_outputs([out], [model_file, Path(table)], tables=True)
     model, schema = load_with_schema(model_file)
 
     from graftwood.predictions import Predictor

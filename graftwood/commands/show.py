@@ -9,7 +9,11 @@ import typer
 
 from graftwood.commands.console import aligned, print_lines
 from graftwood.commands.options import ModelFile
-from graftwood.commands.outputs import check_outputs, file_or_standard_output
+from graftwood.commands.outputs import (
+    check_outputs,
+    check_replaces_a_model,
+    file_or_standard_output,
+)
 
 
 class Format(StrEnum):
@@ -63,6 +67,7 @@ def show(
     if size is not None:
         _use_size(model, size)
     if out and form == Format.json:
+        check_replaces_a_model(out)
         save(model, out, schema)
     elif not out and form in (Format.text, Format.front):
         print_lines(_export(model, form).decode())

@@ -64,10 +64,10 @@ def read_task(
 
     if not quiet:
         _describe(table)
-    model = choices.estimator_for(table.y)
+    model = choices.estimator_for(table.X, table.y)
     y = as_target(table.y, model)
     if not quiet:
-        if choices.kind == Kind.auto and is_classifier(model) and table.y.dtype.kind == "f":
+        if choices.kind == Kind.auto and is_classifier(model) and table.y.dtype.kind in "fi":
             say("The target's few values are taken as classes; --model formula fits numbers.")
         say("")
     return table, y, model

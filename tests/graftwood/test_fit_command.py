@@ -5,8 +5,9 @@ import logging
 import os
 import subprocess
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.metadata import version
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -21,6 +22,7 @@ from gp import SymbolicClassifier, SymbolicRegressor
 from graftwood import tasks
 
 QUICK = ["--generations", "3"]
+OLD_MODEL = '{"format": "graftwood-model", "version": 1}'
 
 
 @pytest.fixture
@@ -136,9 +138,9 @@ def test_ctrl_c_before_the_search_keeps_an_older_model(run, table, write, monkey
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Monitor, "count", interrupt)
-    old = write("an older model", "old.json")
+    old = write(OLD_MODEL, "old.json")
     assert run("fit", table, "-t", target, "-o", old).code == 130
-    assert old.read_text() == "an older model"
+    assert old.read_text() == OLD_MODEL
 
 
 def test_ctrl_c_inside_the_compiler_is_not_lost():
@@ -177,14 +179,14 @@ def test_ctrl_c_inside_the_compiler_is_not_lost():
 def test_bad_input_is_one_line_and_harms_nothing(
     run, table, write, monkeypatch, arguments, message
 ):
-    old, before = write("an older model", "old.json"), table.read_bytes()
+    old, before = write(OLD_MODEL, "old.json"), table.read_bytes()
     monkeypatch.chdir(table.parent)
     code, text, remarks = run("fit", table, "-q", "--out", old, *arguments)
     assert (code, text) == (1, "")
     assert message in remarks
     assert remarks.startswith("Error: ")
     assert remarks.count("\n") == 1
-    assert (old.read_text(), table.read_bytes()) == ("an older model", before)
+    assert (old.read_text(), table.read_bytes()) == (OLD_MODEL, before)
 
 
 def test_a_missing_file_is_named(run):
@@ -217,3 +219,50 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "predict" in result.stdout
     assert not imported & {"numpy", "pandas", "numba", "sklearn", "pyarrow", "matplotlib"}
+
+
+@pytest.mark.parametrize("option", ["--out", "--report"])
+@pytest.mark.parametrize("name", ["other.csv", "settings.json", "notes"])
+def test_a_file_of_another_kind_is_never_replaced(run, table, write, option, name):
+    other = write('{"a": 1}', name)
+    assert run("fit", table, "-t", "verdict", option, other).code == 1
+    assert other.read_text() == '{"a": 1}'
+
+
+@pytest.mark.parametrize(("redirect", "code"), [(redirect_stdout, 1), (redirect_stderr, 0)])
+def test_a_full_disk_for_the_output_does_not_cost_the_model(run, table, tmp_path, redirect, code):
+    out = tmp_path / "m.json"
+    with Path("/dev/full").open("w") as full, redirect(full):
+        assert run("fit", table, "-t", "verdict", "-o", out, *QUICK).code == code
+    assert graftwood.load(out).rules_
+
+
+def test_ctrl_c_that_also_ends_the_pipe_saves_the_model(run, table, tmp_path, monkeypatch):
+    """As under `2>&1 | tee log`."""
+    (reading, writing), announce = os.pipe(), Monitor.announce
+
+    def interrupt(monitor):
+        announce(monitor)
+        os.close(reading)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Monitor, "announce", interrupt)
+    with os.fdopen(writing, "w") as pipe, redirect_stdout(pipe), redirect_stderr(pipe):
+        assert run("fit", table, "-t", "verdict", "-o", tmp_path / "m.json").code == 130
+    assert graftwood.load(tmp_path / "m.json").pareto_front_
+
+
+def test_a_few_whole_numbers_that_a_formula_gives_exactly_get_it(run, write, tmp_path):
+    rng = np.random.default_rng(0)
+    orders = pd.DataFrame({"boxes": rng.integers(1, 4, 90), "each": rng.integers(1, 4, 90)})
+    table = write(orders.assign(items=orders["boxes"] * orders["each"]).to_csv(index=False))
+    run("fit", table, "-t", "items", "-o", out := tmp_path / "m.json", *QUICK)
+    assert run("predict", out, write("boxes,each\n10,10\n")).table["prediction"][0] == 100
+    grades = pd.Series(np.array([[1, 3, 2], [3, 3, 1], [2, 1, 3]])[*(orders.to_numpy().T - 1)])
+    assert type(tasks.choose_model(grades, X=orders)) is GabilClassifier
+
+
+def test_a_sweep_gives_its_law(run, write):
+    sweep = pd.DataFrame({"temperature": np.arange(20, 81), "pressure": np.arange(61) % 7 + 1})
+    table = write(sweep.assign(rate=0.3 * sweep.prod(axis=1)).to_csv(index=False))
+    assert "held-back rows: R² 1.0000" in run("fit", table, "-t", "rate", *QUICK).out

@@ -186,3 +186,44 @@ def test_a_model_with_no_column_names(run, write, tmp_path, estimator):
             run("predict", path, write(frame.to_csv(index=False))).table, expected
         )
     assert "2 columns with no names" in run("predict", path, write(by_place.to_csv())).err
+
+
+@pytest.mark.parametrize(
+    ("name", "reader"),
+    [
+        ("p.csv.gz", pd.read_csv),
+        ("p.TSV", lambda path: pd.read_csv(path, sep="\t")),
+        ("p.parquet", pd.read_parquet),
+    ],
+)
+def test_the_output_is_what_its_name_says(
+    run, write, houses, rules_file, small_blocks, name, reader
+):
+    table = write(houses[:9].to_csv(index=False))
+    run("predict", rules_file, table, "--probabilities", "-o", out := table.with_name(name))
+    assert list(reader(out)["prediction"]) == list(houses["verdict"][:9])
+
+
+@pytest.mark.parametrize("name", ["p.xlsx", "p.json"])
+def test_an_output_of_another_kind_is_refused(run, write, houses, rules_file, name):
+    old = write("older", name)
+    assert ".parquet" in run("predict", rules_file, write(houses.to_csv()), "-o", old).err
+    assert old.read_text() == "older"
+
+
+def test_a_name_above_two_columns(run, write, formula_file, tmp_path):
+    header = "floor area,region,sold,region\n"
+    assert len(run("predict", formula_file, write(header + "1,EU,,EU\n")).table) == 1
+    assert "they differ" in run("predict", formula_file, write(header + "1,EU,,NA\n")).err
+    table = write("a,a,y\n" + "p,u,up\np,v,down\nq,u,up\nq,v,down\n" * 5)
+    run("fit", table, "-t", "y", "-o", out := tmp_path / "m.json")
+    assert list(run("predict", out, table).table["prediction"]) == ["up", "down"] * 10
+
+
+def test_each_column_keeps_its_own_order_of_dates(write):
+    rows = read_rows(
+        write("a,b\n01/02/2024,01/31/2024\n"),
+        Column("a", "time", date_order="day-first"),
+        Column("b", "time", date_order="month-first"),
+    )
+    assert rows["a"][0] == pd.Timestamp("2024-02-01").timestamp()

@@ -37,6 +37,7 @@ def cells(column, count):
         (["9:30", "14:05", "?"], [34_200, 50_700, None]),
         (["12:10 AM", "12:10 p.m.", "1:00 PM"], [600, 43_800, 46_800]),
         (["26:00:01.5", "-0:00:02"], [93_601.5, -2]),
+        (["1 days 02:00:00", "-1 days +23:59:00", "PT26H05M01S"], [93_600, -60, 93_901]),
     ],
 )
 def test_numbers(read, written, meant):
@@ -193,3 +194,78 @@ def test_parquet_types(read):
     table = read(frame.to_parquet(), ignore="nested")
     assert cells(table.X.iloc[0], 5) == [1, True, "a", 1, pd.Timestamp("2024-01-01")]
     assert cells(table.X.iloc[1], 5) == [3, False, "b", 90, None]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("2024/01/05 9:30:00 AM GMT+2", "2024-01-05 07:30"),
+        ("2024/01/05 9:30:00 AM UTC+02:00", "2024-01-05 07:30"),
+        ("2024-01-05 09:30 GMT-0530", "2024-01-05 15:00"),
+        ("Fri Jan 05 2024 09:30:00 GMT+0100 (Central European Time)", "2024-01-05 08:30"),
+        ("2024-01-05 09:30:00+02", "2024-01-05 07:30"),
+        ("2024-01-05T09:30:00.25Z", "2024-01-05 09:30:00.25"),
+        ("2024-01-05 09:30:00,25", "2024-01-05 09:30:00.25"),
+        ("Friday, January 5th, 2024 at 9:30\u202fPM", "2024-01-05 21:30"),
+        ("5. 1. 2024", "2024-01-05"),
+        ("5-Sept-69", "1969-09-05"),
+        ("March 2024", "2024-03-01"),
+        ("2024-03", "2024-03-01"),
+    ],
+)
+def test_dates(read, written, meant):
+    for other in ("2020-01-01", "2020-01-01T00:00Z"):
+        assert read(table_of(x=[written, other])).X["x"][0] == pd.Timestamp(meant)
+
+
+@pytest.mark.parametrize("written", ["2024-01-05 09:30 CST", "2024-01-05 25:30", "31 Apr 2024"])
+def test_a_date_that_is_unclear_or_impossible_is_refused(read, written):
+    with pytest.raises(ValueError, match="line 2, which is not a date"):
+        read(table_of(x=[written, "2020-01-01"]))
+
+
+@pytest.mark.parametrize("word", ["#SPILL!", "#CALC!", "#WERT!", "Err:502"])
+def test_spreadsheet_errors_are_missing(read, word):
+    X = read(table_of(x=["1.5", word, "2"], z=["a", word, "b"])).X
+    assert X.iloc[1].isna().tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(("name", "first"), [("temperature", 20), ("dose", 1), ("specimen", 1)])
+def test_the_order_of_rows_changes_no_columns_fate(read, name, first):
+    sweep = pd.DataFrame({name: np.arange(ROWS) + first, "p": np.arange(ROWS) % 3, "y": 1.5})
+    for rows in (sweep, sweep[::-1], sweep.sample(frac=1, random_state=0)):
+        assert (name in read(rows.to_csv(index=False)).X) == (name != "specimen")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["9", "10", "11", "12"] * 4 + ["other"],
+        ["1 vehicle"] * 15 + ["2 vehicles", "3 to 4"],
+        ["K", *map(str, range(1, 13))],
+        ["0.5", "1.5", "2.5", "placebo"],
+    ],
+)
+def test_a_few_values_that_each_recur_are_categories(read, written):
+    assert cells(read(table_of(x=written)).X["x"], len(written)) == written
+
+
+@pytest.mark.parametrize("others", [{}, {"z": ["NA", "1.5"]}, {"z": ["NA", "yes", "no"]}])
+def test_na_is_read_alike_in_like_columns(read, others):
+    grades = {"a": ["NA", "Gd", "TA"], "b": ["NA", "No", "Av"], "c": ["NA", "TA"]}
+    X = read(table_of(**grades, **others)).X
+    assert X.loc[0, list(grades)].isna().tolist() == [bool(others)] * 3
+
+
+def test_a_target_of_whole_numbers_is_integers(read):
+    assert str(read("x,y\n1,0\n2,1\n3,NA\n").y.tolist()) == "[0, 1]"
+
+
+def test_a_name_may_stand_above_two_columns(read):
+    assert list(read("a,b,a,y\n1,5,1,2\n3,6,3,4\n").X) == ["a", "b"]
+    content = "a,b,a,y\n1,5,7,2\n3,6,8,4\n"
+    assert read(content).X.to_dict("list") == {"a": [1, 3], "b": [5, 6], "a.1": [7, 8]}
+    assert list(read(content, ignore="a.1").X) == ["a", "b"]
+    assert list(read(content, ignore="a").X) == ["b"]
+    assert list(read(content, ignore="a", keep="a.1").X) == ["b", "a.1"]
+    assert list(read(content, "a", ignore="a.1").y) == [1, 3]

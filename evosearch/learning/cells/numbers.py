@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evosearch.learning.cells.spelling import fold
+from evosearch.learning.cells.spelling import MISSING_AMONG_NUMBERS, fold
 from evosearch.learning.cells.text import Cells, Floats, as_floats, as_numpy, matches
 from evosearch.learning.cells.values import DECIMAL_MARKS, Values
 
@@ -19,7 +19,7 @@ NUMBER = (
     rf"(?P<digits>{DIGITS}) ?(?P<after>{_UNIT}?)(?P<end>[-)]?)$"
 )
 _SIGNS = {"": 1.0, "+": 1.0, "-": -1.0, "()": -1.0}
-_MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}$")
 _MULTIPLIER = re.compile(r"(?i)[%‰]|(^|\W)([kmbt]|[mb]n|mio|mrd)\W?$")
 _SAMPLE_ROWS = 50
 
@@ -56,14 +56,14 @@ def read_numbers(cells: Cells, given: Collection[str] = ()) -> Values:
 def _cast(cells: Cells, marks: list[str]) -> Values | None:
     """Most columns need only Arrow's cast, which is ten times faster than the pattern."""
     text = cells.text()
-    sample = text[:_SAMPLE_ROWS]
-    gaps = cells.are_gaps(sample)
-    gap_words, sample = {"", *sample.filter(gaps).to_pylist()}, sample.filter(~gaps)
-    mark = marks[-1] if matches(sample, ",").any() else marks[0]
-    shown = (matches(sample, f"[{mark}]") & ~matches(sample, _MAYBE_THOUSANDS)).any()
-    if (mark == "," or not shown) and pc.any(pc.match_substring(text, ".")).as_py():
+    sample = set(text[:_SAMPLE_ROWS].to_pylist())
+    gap_words = {"", *(cell for cell in sample if cell.lower() in MISSING_AMONG_NUMBERS)}
+    characters = "".join(sample - gap_words)
+    if characters.strip("-+0123456789.,eE"):  # A cast that fails is slow.
         return None
-    if not matches(sample, r"^[-+\d.,eE]+$").all():  # A cast that fails is slow.
+    mark = marks[-1] if "," in characters else marks[0]
+    shown = any(mark in cell and not _MAYBE_THOUSANDS.match(cell) for cell in sample - gap_words)
+    if (mark == "," or not shown) and pc.any(pc.match_substring(text, ".")).as_py():
         return None
     digits = pc.replace_substring(text, ",", ".") if mark == "," and shown else text
     try:

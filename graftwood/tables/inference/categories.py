@@ -85,7 +85,9 @@ class Spellings:
                 label_of.get(text, text) for text in scale if text in rows or text not in self.texts
             )
             labels = list(dict.fromkeys([*steps, *labels]))
-        category_of = dict(zip(labels, labels if keep_text else _typed(labels), strict=True))
+        category_of = dict(
+            zip(labels, labels if keep_text else _typed(labels, self.cells.array), strict=True)
+        )
         code_of = {label: code for code, label in enumerate(labels)}
         codes = np.array([code_of.get(label_of.get(text, ""), -1) for text in self.texts])
         values = pd.Categorical.from_codes(
@@ -118,7 +120,11 @@ def listed(categories: Sequence[Category]) -> str:
 
 
 def holds_text(array: pa.ChunkedArray) -> bool:
-    return stored_kind(getattr(array.type, "value_type", array.type)) is None
+    return _stored_kind(array) is None
+
+
+def _stored_kind(array: pa.ChunkedArray) -> str | None:
+    return stored_kind(getattr(array.type, "value_type", array.type))
 
 
 def _scale(array: pa.ChunkedArray) -> list[str]:
@@ -131,14 +137,14 @@ def _scale(array: pa.ChunkedArray) -> list[str]:
     )
 
 
-def _typed(labels: list[str]) -> Sequence[Category]:
+def _typed(labels: list[str], array: pa.ChunkedArray) -> Sequence[Category]:
     """Truth values or whole numbers, if all the labels are, as pandas and databases load them."""
     if all(label.lower() in ("false", "true") for label in labels):
         truths = [label.lower() == "true" for label in labels]
         return truths if len(set(truths)) == len(labels) else labels
     if all(re.fullmatch("0|-?[1-9][0-9]{0,14}", label) for label in labels):
         return list(map(int, labels))
-    return labels
+    return list(map(float, labels)) if _stored_kind(array) == "number" else labels
 
 
 def _commonest_spellings(rows: Counter[str]) -> dict[str, str]:

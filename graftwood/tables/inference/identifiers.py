@@ -30,9 +30,9 @@ def numbers_identify_rows(name: str, numbers: Floats) -> bool:
 
 def are_consecutive(numbers: Floats) -> bool:
     """Whether the numbers could count the rows, of which a few may have been deleted."""
-    if len(numbers) < _FEWEST_NUMBERS or not _NEARLY_ALL * np.ptp(numbers) < len(numbers):
-        return False
-    return _whole_and_different(numbers)
+    rows, span = len(numbers), float(np.ptp(numbers)) + 1
+    fills_span = _NEARLY_ALL * span < rows and _NEARLY_ALL * rows < span
+    return rows >= _FEWEST_NUMBERS and fills_span and _whole_and_different(numbers)
 
 
 def texts_identify_rows(cells: Cells) -> bool:
