@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from evosearch.control.budget import Clock
 from evosearch.control.result import Interrupted
+from evosearch.export.model import Exportable
+from evosearch.export.outputs import Outputs
 from evosearch.learning.classes import find_classes, read_labels
 from evosearch.learning.columns import Category, column_names, read_frame
 from evosearch.learning.description import describe_columns
@@ -27,7 +29,7 @@ from gabil.model.rules import OneOf, RuleList, first_match
 from gabil.searches.finishing import recount
 
 
-class GabilClassifier(ClassifierMixin, ReadableModel):
+class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
     """Evolves a list of if-then rules, of which the first that matches a row gives its class.
 
     `X` may hold numbers, text, categories, times and gaps. `GabilClassifier.original()` gives the
@@ -255,13 +257,8 @@ class GabilClassifier(ClassifierMixin, ReadableModel):
         """The rules as a ladder of tests."""
         return export.to_graphviz(self._model())
 
-    def to_sql(self) -> str:
-        """One standard SQL `CASE` expression over the quoted column names."""
-        return code.to_sql(self._model())
-
-    def to_python(self) -> str:
-        """The source of a module whose `predict(X)` needs only NumPy and pandas."""
-        return code.to_python(self._model(), column_names(self))
+    def _lower(self) -> Outputs:
+        return code.lower(self._model(), self._labels())
 
     def _model(self) -> RuleList:
         check_is_fitted(self)

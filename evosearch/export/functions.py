@@ -111,12 +111,12 @@ def with_definitions(roots: Sequence[Term], lacking: Collection[str], language: 
     """Spell out the functions that a language is `lacking`."""
 
     def rule(term: Term, parts: list[Term]) -> Term:
-        name = term.value if term.kind == "call" else None
-        if name and name not in FUNCTIONS:
+        name = term.value
+        if term.kind == "call_own":
             raise ValueError(f"The model calls your function {name}, so only Python can run it.")
-        if name not in (*lacking, *_NUMPY_ONLY):
+        if term.kind != "call" or name not in (*lacking, *_NUMPY_ONLY):
             return replace(term, parts=tuple(parts)) if parts else term
-        if not (definition := FUNCTIONS[str(name)].definition):
+        if not (definition := FUNCTIONS[name].definition):
             raise ValueError(f"The model calls {name}, which {language} lacks.")
         return definition(*parts)
 

@@ -16,12 +16,14 @@ class Outputs:
         predictions: The label, or each number, by name.
         probabilities: For a classifier, that of each class.
         rule: For a rule list, the index of the rule that decides.
+        is_table: Whether even one prediction comes as a column of a table, as a transformer's does.
     """
 
     title: str
     predictions: dict[str, Term]
     probabilities: Sequence[Term] = ()
     rule: Term | None = None
+    is_table: bool = False
 
 
 def logistic(log_odds: Term) -> Term:

@@ -114,8 +114,13 @@ def number(column: int) -> Term:
 
 
 def call(name: str, *arguments: Operand) -> Term:
-    """One of `functions.FUNCTIONS`, or else a user's function, which only Python can call."""
+    """One of `functions.FUNCTIONS`."""
     return _of("call", *arguments, value=name)
+
+
+def call_own(name: str, *arguments: Operand) -> Term:
+    """A user's function, which only the Python export can call."""
+    return _of("call_own", *arguments, value=name)
 
 
 def total(addends: Iterable[Operand]) -> Term:
@@ -142,7 +147,9 @@ def cases(branches: Iterable[tuple[Term, Operand]], default: Operand = UNDEFINED
             break
         if condition is not FALSE:
             parts += [condition, value]
-    return _of("cases", *parts, default) if parts else constant(default)
+    default = constant(default)
+    rest = default.parts if default.kind == "cases" else [default]
+    return _of("cases", *parts, *rest) if parts else default
 
 
 def branches_of(parts: Sequence[T]) -> tuple[list[tuple[T, T]], T]:

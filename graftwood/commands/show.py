@@ -1,5 +1,7 @@
 """`graftwood show`: a saved model as text, code or a picture."""
 
+import csv
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -21,15 +23,34 @@ class Format(StrEnum):
     front = "front"
     latex = "latex"
     sql = "sql"
+    excel = "excel"
     python = "python"
+    c = "c"
+    fortran = "fortran"
+    matlab = "matlab"
     dot = "dot"
     svg = "svg"
     png = "png"
     json = "json"
 
 
+class Output(StrEnum):
+    prediction = "prediction"
+    probability = "probability"
+    rule = "rule"
+
+
 _SUFFIXES = {"txt": "text", "tex": "latex", "py": "python", "gv": "dot"}
-_METHODS = {"text": "export_text", "latex": "latex", "sql": "to_sql", "python": "to_python"}
+_SUFFIXES |= {"h": "c", "f90": "fortran", "m": "matlab"}
+_ROUTINES = (Format.c, Format.fortran, Format.matlab)
+_FORMATS_TAKING = {
+    "dialect": (Format.sql,),
+    "header": (Format.excel,),
+    "name": _ROUTINES,
+    "output": (Format.sql, Format.excel, *_ROUTINES),
+    "label": (Format.sql, Format.excel, *_ROUTINES),
+}
+_PANEL = "Code"
 
 
 def show(
@@ -51,8 +72,49 @@ def show(
         int | None,
         typer.Option(min=0, metavar="N", help="Take the front's best model of at most this size."),
     ] = None,
+    output: Annotated[
+        Output | None,
+        typer.Option(
+            "--gives",
+            case_sensitive=False,
+            metavar="WHAT",
+            help="prediction (the default), probability, or rule for the rule's number.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS", help="Give this class's probability.", rich_help_panel=_PANEL
+        ),
+    ] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="For SQL: sqlite, duckdb, postgres, mysql, bigquery, snowflake, ...",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    header: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES",
+            help="For Excel: the sheet's first row, with commas or tabs between the names.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name",
+            metavar="NAME",
+            help="For C, Fortran and MATLAB: the function's name.",
+            rich_help_panel=_PANEL,
+        ),
+    ] = None,
 ) -> None:
-    """Show a saved model as text, LaTeX, SQL, Python or a picture.
+    """Show a saved model as text, LaTeX, SQL, an Excel formula, code or a picture.
 
     The format "front" lists the best model found at each size, and "json" saves the one that
     --size chose.
@@ -60,7 +122,17 @@ def show(
     from graftwood.model_files import load_with_schema, save
 
     check_outputs([out], [model_file])
-    form = form or _format_of(out)
+    form = form or (Format.sql if dialect and not out else _format_of(out))
+    if form == Format.matlab and out and re.fullmatch(r"[A-Za-z]\w*", out.stem, re.ASCII):
+        name = name or out.stem  # MATLAB calls a function by the name of its file.
+    options = _options_for(
+        form,
+        dialect=dialect,
+        header=header and next(csv.reader([header], delimiter="\t" if "\t" in header else ",")),
+        name=name,
+        output=output or (label and Output.probability),
+        label=label,
+    )
     if not out and (form == Format.json or (form == Format.png and sys.stdout.isatty())):
         raise ValueError(f"Name a file for the {form.upper()} with --out.")
     model, schema = load_with_schema(model_file)
@@ -72,7 +144,7 @@ def show(
     elif not out and form in (Format.text, Format.front):
         print_lines(_export(model, form).decode())
     else:
-        exported = _export(model, form)
+        exported = _export(model, form, **options)
         with file_or_standard_output(out) as file:
             file.write(exported)
 
@@ -85,6 +157,15 @@ def _format_of(path: Path | None) -> Format:
         raise ValueError(f"No format ends in .{suffix}. Choose from {', '.join(Format)}.") from None
 
 
+def _options_for(form: Format, **options: Any) -> dict[str, Any]:
+    given = {option: value for option, value in options.items() if value is not None}
+    for option in reversed(given):
+        if form not in _FORMATS_TAKING[option]:
+            flag, formats = option.replace("output", "gives"), ", ".join(_FORMATS_TAKING[option])
+            raise ValueError(f"--{flag} doesn't apply to {form}. Use it with --format {formats}.")
+    return given
+
+
 def _use_size(model: Any, size: int) -> None:
     small_enough = [entry for entry in model.pareto_front_ if entry.size <= size]
     if not small_enough:
@@ -92,7 +173,7 @@ def _use_size(model: Any, size: int) -> None:
     model.use(small_enough[-1])
 
 
-def _export(model: Any, form: Format) -> bytes:
+def _export(model: Any, form: Format, **options: Any) -> bytes:
     from evosearch.drawing import render
 
     if form in (Format.svg, Format.png):
@@ -101,11 +182,14 @@ def _export(model: Any, form: Format) -> bytes:
         text = model.to_graphviz().source
     elif form == Format.front:
         text = _front(model)
-    elif hasattr(model, _METHODS[form]):
-        text = getattr(model, _METHODS[form])()
+    elif form == Format.text:
+        text = model.export_text()
+    elif form != Format.latex:
+        text = getattr(model, f"to_{form}")(**options)
+    elif hasattr(model, "latex"):
+        text = model.latex()
     else:
-        only = "rules" if form == Format.sql else "formulas"
-        raise ValueError(f"Only {only} can be shown as {form}; this is a {type(model).__name__}.")
+        raise ValueError(f"Only formulas can be shown as latex; this is a {type(model).__name__}.")
     return f"{text.rstrip()}\n".encode()
 
 

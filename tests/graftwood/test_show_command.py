@@ -14,6 +14,11 @@ def test_each_text_format_is_the_models_own(run, formula_file, rules_file):
         (formula_file, "LaTeX", formula.latex()),
         (formula_file, "python", formula.to_python()),
         (rules_file, "sql", rules.to_sql()),
+        (formula_file, "sql", formula.to_sql()),
+        (formula_file, "excel", formula.to_excel()),
+        (formula_file, "c", formula.to_c()),
+        (rules_file, "fortran", rules.to_fortran()),
+        (rules_file, "matlab", rules.to_matlab()),
         (rules_file, "dot", rules.to_graphviz().source),
     ]:
         assert run("show", path, "--format", form).out.strip() == expected.strip()
@@ -27,6 +32,18 @@ def test_the_name_of_the_output_chooses_the_format(run, formula_file, tmp_path):
     assert "def predict" in (tmp_path / "model.py").read_text()
 
 
+def test_options_reach_the_exports(run, rules_file, tmp_path):
+    rules = graftwood.load(rules_file)
+    for arguments, expected in [
+        (["--dialect", "mysql", "--gives", "rule"], rules.to_sql("mysql", output="rule")),
+        (["-f", "c", "--label", "buy"], rules.to_c(output="probability", label="buy")),
+        (["-f", "excel", "--header", 'id,"a,b",region'], rules.to_excel(["id", "a,b", "region"])),
+    ]:
+        assert run("show", rules_file, *arguments).out.strip() == expected.strip()
+    run("show", rules_file, "--out", tmp_path / "verdict.m")
+    assert "function y = verdict(" in (tmp_path / "verdict.m").read_text()
+
+
 def test_a_smaller_model_can_be_taken_from_the_front(run, formula_file, tmp_path):
     model = graftwood.load(formula_file)
     smaller = [entry for entry in model.pareto_front_ if entry.size < model.size_][-1]
@@ -38,7 +55,12 @@ def test_a_smaller_model_can_be_taken_from_the_front(run, formula_file, tmp_path
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--format", "sql"], "Only rules"),
+        (["--format", "sql", "--gives", "rule"], "Only a rule list"),
+        (["--format", "c", "--gives", "probability"], "Only a classifier"),
+        (["--format", "c", "--dialect", "mysql"], "--dialect doesn't apply to c"),
+        (["--format", "c", "--name", "f();"], "can't be the name of a function"),
+        (["--dialect", "postgress"], "Did you mean postgres"),
+        (["--format", "excel", "--header", "a,b"], "must name the column 'floor area'"),
         (["--out", "tree.docx"], "No format ends in .docx"),
         (["--size", "0"], "smallest model"),
         (["--format", "json"], "--out"),

@@ -67,15 +67,6 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
     def _title_text(self, title: str) -> str:
         return printable(title)
 
-    def _python_ending(self) -> list[str]:
-        return [
-            *["values = np.hstack([-values, values])"] * (len(self.classes_) == 2),
-            "undefined = np.isnan(values).any(axis=1)",
-            f"commonest = {self.class_shares_.argmax()}",
-            "best = np.where(undefined, commonest, values.argmax(axis=1))",
-            f"return np.array({self.classes_.tolist()!r})[best]",
-        ]
-
     def _fitted_data(self) -> Stored:
         stored = super()._fitted_data()
         stored.classes, stored.shares = self.classes_.tolist(), self.class_shares_.tolist()

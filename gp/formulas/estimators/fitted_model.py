@@ -12,13 +12,15 @@ from deap.gp import PrimitiveSet, PrimitiveTree
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from evosearch.export.model import Exportable
+from evosearch.export.outputs import Outputs
 from evosearch.learning.columns import Category, column_names
 from evosearch.learning.model import Functions, ReadableModel
 from gp.formulas.data.features import Feature, only_used
 from gp.formulas.data.sample import Floats
 from gp.formulas.estimators.storage import Stored, StoredEntry, from_tokens, to_tokens
 from gp.formulas.estimators.undefined import causes
-from gp.formulas.export import picture, python
+from gp.formulas.export import lowering, picture
 from gp.formulas.export.text import formula_text, quoted
 from gp.formulas.expression.tree import Expression, to_population, variable
 from gp.formulas.finishing.front import Entry
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 _BLOCK = 2**16
 
 
-class FormulaModel(ReadableModel):
+class FormulaModel(Exportable, ReadableModel):
     """The fitted side of the formula estimators.
 
     With several outputs, `program_` and `sympy()` give a list, and the other exports show them all.
@@ -90,12 +92,6 @@ class FormulaModel(ReadableModel):
         from gp.formulas.export.latex import to_latex
 
         return to_latex(self._symbolic(), self.outputs_, column_names(self), left_side)
-
-    def to_python(self) -> str:
-        """The source of a module whose `predict(table)` needs only NumPy and pandas."""
-        formulas = self._formulas
-        names = column_names(self) if hasattr(self, "feature_names_in_") else None
-        return python.module(formulas, self.features_, names, self._python_ending())
 
     def to_graphviz(self) -> graphviz.Digraph:
         """The formula as a tree."""
@@ -162,8 +158,11 @@ class FormulaModel(ReadableModel):
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return values
 
-    def _python_ending(self) -> list[str]:
-        return ["return values"]
+    def _lower(self) -> Outputs:
+        values = [lowering.lower(f, self.features_, self.columns_) for f in self._formulas]
+        if hasattr(self, "class_shares_"):
+            return lowering.classify(values, self.class_shares_.tolist())
+        return lowering.numbers(values, self.outputs_, is_table=hasattr(self, "transform"))
 
     def _symbolic(self) -> list[Any]:
         from gp.formulas.export.symbolic import to_sympy

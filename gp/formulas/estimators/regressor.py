@@ -105,9 +105,6 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def _python_ending(self) -> list[str]:
-        return ["return values[:, 0]" if len(self.outputs_) == 1 else "return values"]
-
     def _loss(self, training: Training, output: int) -> Loss:
         if self.loss == "huber" and self.huber_delta is not None:
             check_scalar(
