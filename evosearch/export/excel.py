@@ -83,6 +83,15 @@ def _string(text: str) -> str:
     return "&".join(pieces) or '""'
 
 
+def _trimmed(text: str) -> str:
+    """As TRIM, which also joins inner spaces."""
+    return re.sub(" +", " ", text).strip(" ")
+
+
+def _not(test: str) -> str:
+    return test[4:-1] if test.startswith("NOT(") else f"NOT({test})"
+
+
 def _literal(value: Category) -> str:
     return _string(value) if isinstance(value, str) else repr(value).upper().removesuffix(".0")
 
@@ -125,7 +134,7 @@ class _Printer:
         for index in read:
             column, letter = self.program.columns[index], self.letters[index]
             expected.append(f"{column.name} in {letter}, {notes.expectation(column, _KINDS)}")
-            tests.append(f"TRIM(${letter}$1)<>TRIM({_string(column.name)})")
+            tests.append(f"TRIM(${letter}$1)<>{_string(_trimmed(column.name))}")
             if column.kind != "category":
                 tests.append(f'IF(ISTEXT(${letter}2),TRIM(${letter}2)<>"")')
         note = _string(f"Expects {'; '.join(expected)}.")
@@ -184,8 +193,9 @@ class _Printer:
             return f"OR(ISLOGICAL({cell}),ISNUMBER({cell}))"
         if column.kind == "category":
             gap = _among(f"LOWER(TRIM({cell}))", typed_gap_words(column) or [""])
-            tests = [f"NOT({gap})", *self._matches(column, cell, spelled_like_gaps(column))]
-            return f"IFERROR({_any(tests)},FALSE)"
+            if alike := self._matches(column, cell, spelled_like_gaps(column)):
+                gap = f"AND({gap},{_not(_any(alike))})"
+            return f"NOT(IFERROR({gap},TRUE))"
         if not column.gap_numbers:
             return f"ISNUMBER({cell})"
         others = ",".join(f"{cell}<>{_literal(gap)}" for gap in column.gap_numbers)
@@ -204,7 +214,7 @@ class _Printer:
                 test = f"IFERROR({_any(self._matches(column, cell, term.value))},FALSE)"
                 return Text(test if term.kind == "one_of" else f"NOT({test})")
             case "is_gap", _:
-                return Text(f"NOT({self._present(column, cell)})")
+                return Text(_not(self._present(column, cell)))
         return Text(self._present(column, cell))
 
     def _matches(
@@ -215,10 +225,9 @@ class _Printer:
         else:
             truths = []
         exact, trimmed, lowered = spellings(column, values)
-        # TRIM also joins inner spaces.
         forms = {
             cell: exact,
-            f"TRIM({cell})": [re.sub(" +", " ", text) for text in trimmed],
-            f"LOWER(TRIM({cell}))": [re.sub(" +", " ", text) for text in lowered],
+            f"TRIM({cell})": list(map(_trimmed, trimmed)),
+            f"LOWER(TRIM({cell}))": list(map(_trimmed, lowered)),
         }
         return truths + [_among(form, texts) for form, texts in forms.items() if texts]

@@ -8,11 +8,12 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from evosearch.export import terms as t
 from evosearch.export.terms import Term
 
-Branches = list[tuple[Term, t.Operand]]
+Branches = list[tuple[Term, float]]
 
 _HUGE = 1e300
 """Stands in for infinity, with room left for a coefficient."""
@@ -123,6 +124,10 @@ def with_definitions(roots: Sequence[Term], lacking: Collection[str], language: 
     return t.translate(roots, rule)
 
 
+def _infinity(sign: float) -> Term:
+    return Term("constant", value=math.copysign(math.inf, sign))
+
+
 def guarded(roots: Sequence[Term], checked: Collection[str], *, infinities: bool) -> list[Term]:
     """Make the `checked` functions undefined outside their domains.
 
@@ -136,21 +141,23 @@ def guarded(roots: Sequence[Term], checked: Collection[str], *, infinities: bool
             return term
         function = _QUOTIENT if term.kind == "/" else FUNCTIONS.get(term.value, Function())
         absorbs = absorbed or function.levels_off or term.kind in t.COMPARISONS
-        parts = [
-            guard(part, term.kind != "finite" and (absorbs or (term.kind == "/" and place == 1)))
-            for place, part in enumerate(term.parts)
-        ]
+        places = [absorbs, True] if term.kind == "/" else [absorbs] * len(term.parts)
+        # With infinities one form serves everywhere, so that a shared term stays shared.
+        places = [infinities or (place and term.kind != "finite") for place in places]
+        parts = list(map(guard, term.parts, places))
         result = replace(term, parts=tuple(parts))
         is_checked = term.value in checked
         if function.domain and is_checked:
             result = t.cases([(function.domain(*parts), result)])
         if not function.extremes or (infinities and not is_checked):
             return result
-        extremes = function.extremes(*parts)
-        if not absorbed:
+        extremes: Sequence[tuple[Term, Any]] = function.extremes(*parts)
+        if infinities:
+            extremes = [(test, value and _infinity(value)) for test, value in extremes]
+        elif not absorbed:
             # Outside the domain, the check above has already made the result undefined.
             is_covered = not is_checked or (function.domain and result.kind == "cases")
             extremes = [] if is_covered else [(c, v and t.UNDEFINED) for c, v in extremes]
         return t.cases(extremes, result)
 
-    return [guard(root, False) for root in roots]
+    return [guard(root, infinities) for root in roots]

@@ -29,16 +29,17 @@ def spellings(column: ColumnDescription, values: Iterable[Category]) -> Spelling
     exact, trimmed, lowered = forms = Spellings([], [], [])
     for value in values:
         texts = [str(spelling) for spelling in column.spellings_of(value)]
+        bare = [*map(tidy, texts), *(text.strip(" ") for text in texts)]
         if isinstance(value, bool):
             lowered += TRUTHS[value]
         elif column.match == "exact":
             exact += texts
         elif column.folds(value):
             key = fold_label(texts[0])
-            cases = [key, *(text.strip(" ") for text in texts), key.upper(), key.title()]
+            cases = [key, *[f"{key}."] * key[-1:].isalpha(), *bare, key.upper(), key.title()]
             lowered += [*map(str.lower, cases), *map(_ascii_lower, cases)]
         else:
-            trimmed += [tidy(texts[0]), *(text.strip(" ") for text in texts)]
+            trimmed += bare
         # A loader that guesses types may have stored "02134" as 2134, or 7 as 7.0.
         if column.match != "exact" and re.fullmatch(r"-?\d{1,15}", texts[0]):
             number = int(texts[0])

@@ -4,14 +4,15 @@ Every argument is a double, and NaN is a gap. A category that is text is passed 
 """
 
 import re
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import sympy
 from sympy.codegen.ast import Assignment
 from sympy.logic.boolalg import BooleanFunction
 from sympy.printing.c import C99CodePrinter
+from sympy.printing.codeprinter import CodePrinter
 from sympy.printing.fortran import FCodePrinter
 from sympy.printing.octave import OctaveCodePrinter
 
@@ -29,7 +30,7 @@ _KINDS = {
     "time": "seconds since 1970, in UTC",
     "duration": "seconds",
 }
-_LARGEST = 1.7976931348623157e308
+_LARGEST = sympy.Float(sys.float_info.max)
 _RESULT = "y"
 
 
@@ -70,12 +71,18 @@ class _Fortran(_Faithful, FCodePrinter):
         return "ieee_value(0d0, ieee_quiet_nan)"
 
     def _print_floor(self, call: sympy.floor) -> str:
-        return f"real(floor({self._print(call.args[0])}, int64), real64)"
+        """Fortran's own gives an integer, which can't be NaN."""
+        x = self._print(call.args[0])
+        return f"({x} - modulo({x}, 1d0))"
+
+    # Fortran's printer would evaluate a function's arguments, and so rearrange them.
+    _print_Function = CodePrinter._print_Function
 
 
 class _Matlab(_Faithful, OctaveCodePrinter):
-    def _print_Unequality(self, test: sympy.Ne) -> str:
-        return f"{self._print(test.lhs)} ~= {self._print(test.rhs)}"
+    def _print_Relational(self, test: sympy.Rel) -> str:
+        """Only Octave knows !=."""
+        return str(super()._print_Relational(test)).replace("!=", "~=")
 
 
 class _Routine:
@@ -83,7 +90,7 @@ class _Routine:
 
     Attributes:
         arguments: Each column's variable, by its index.
-        steps: Each variable with its value, which is an expression or a list of cases.
+        steps: Each variable with the branches and the default that give its value.
         results: What the routine returns.
     """
 
@@ -96,7 +103,7 @@ class _Routine:
         self.arguments = {k: notes.variable(k, column) for k, column in program.columns.items()}
         self.steps: list[tuple[sympy.Symbol, Any]] = []
         self.labels_are_numbers = not any(isinstance(c, str) for c in program.classes)
-        roots = t.translate(with_definitions(program.terms, (), language), _as_cases)
+        roots = with_definitions(program.terms, (), language)
         roots = guarded(roots, checked, infinities=True)
         self._shared = t.shared(roots)
         # SymPy would reorder sums, cancel terms, and forget that NaN fails every comparison.
@@ -120,12 +127,25 @@ class _Routine:
 
     def _step(self, term: Term, parts: list[Any]) -> Any:
         if term.kind == "cases":
-            value = t.branches_of(parts)
-        elif term not in self._shared or term.kind not in ("call", "negative", "+", "-", "*", "/"):
-            return self._expression(term, parts)
-        else:
-            value = [], self._expression(term, parts)
-        self.steps.append((sympy.Symbol(f"v{len(self.steps) + 1}"), value))
+            return self._assign(*t.branches_of(parts))
+        if term.kind == "fill":
+            value = self._assign([], parts[0])
+            return self._assign([(IsNan(value), parts[1])], value)
+        if term.kind == "finite":
+            value = self._assign([], parts[0])
+            return self._assign([(_relation(sympy.Abs(value), _LARGEST, ">"), sympy.nan)], value)
+        expression = self._expression(term, parts)
+        is_condition = term.kind in (*t.COMPARISONS, "and", "or", "is_undefined")
+        return (
+            self._assign([], expression)
+            if term in self._shared and not is_condition
+            else expression
+        )
+
+    def _assign(self, branches: list[tuple[Any, Any]], default: Any) -> Any:
+        if default.is_Atom and not branches:
+            return default
+        self.steps.append((sympy.Symbol(f"v{len(self.steps) + 1}"), (branches, default)))
         return self.steps[-1][0]
 
     def _expression(self, term: Term, parts: list[Any]) -> Any:
@@ -183,14 +203,6 @@ class _Routine:
             chain = sympy.Piecewise(*pairs, (Assignment(variable, default), True), evaluate=False)
             lines += printer.doprint(chain).splitlines()
         return lines
-
-
-def _as_cases(term: Term, parts: list[Term]) -> Term:
-    if term.kind == "fill":
-        return t.cases([(t.is_undefined(parts[0]), parts[1])], parts[0])
-    if term.kind == "finite":
-        return t.cases([(t.call("abs", parts[0]) <= _LARGEST, parts[0])])
-    return replace(term, parts=tuple(parts)) if parts else term
 
 
 def _float(value: Any) -> sympy.Float:
@@ -263,7 +275,7 @@ _MATLAB_CHOICE = """
 function result = choose(condition, chosen, other)
   shape = zeros(size(condition + chosen + other));
   result = other + shape;
-  chosen = chosen + shape;
+  chosen = real(chosen) + shape;  % Other rows may have made the whole vector complex.
   condition = condition | shape;
   result(condition) = chosen(condition);
 end

@@ -203,6 +203,11 @@ def test_categories(matcher, database, python, known, changes, cells, places):
         assert database.select(model.to_sql()).tolist() == places
 
 
+def test_a_line_end_or_a_tab_is_padding(matcher, database):
+    cells = column(["no\r", "\tyes\xa0", "No."])
+    assert database.run(matcher(["no", "yes"], match="folded"), cells).tolist() == [0, 1, 0]
+
+
 def test_categories_in_a_spreadsheet_and_in_c(matcher, libreoffice, c_compiler):
     cases = [(matcher(k, **changes), column(c), p) for k, changes, c, p in CATEGORIES.values()]
     results = libreoffice([(frame, model.to_excel()) for model, frame, _ in cases])
@@ -235,7 +240,7 @@ def test_text_stays_text_in_a_spreadsheet_and_in_c(wordy, libreoffice, c_compile
 
 def test_text_stays_in_comments_in_fortran_and_matlab(wordy):
     for source, sign in [(wordy[0].to_fortran(), "! "), (wordy[0].to_matlab(), "% ")]:
-        code = "".join(line for line in source.splitlines() if not line.startswith(sign))
+        code = "".join(line.partition(sign)[0] for line in source.splitlines())
         assert code.isascii() and not set(code) & set("\"'`\\%!") and "温度" in source
 
 

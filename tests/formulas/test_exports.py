@@ -73,7 +73,7 @@ def test_categories_gaps_and_times_show_in_every_export(mixed):
     assert '(colour == "red")' in model.export_text()
     assert "fill(age, " in model.export_text()
     assert "colour=red" in model.latex()
-    unseen = table.assign(colour=["pink", "red"] * 120, dose=9.0)
+    unseen = table.assign(colour=["pink", None, "red"] * 80, dose=9.0)
     for rows in (table, unseen):
         np.testing.assert_allclose(from_python(model)(rows), model.predict(rows), rtol=1e-9)
 

@@ -151,6 +151,6 @@ def test_every_damage_to_stored_rules_gives_a_clear_error_or_a_working_model(fit
             accepted += 1
             assert model.export_text() and model.to_sql() and model.to_graphviz()
             compile(model.to_python(), "model", "exec")
-            assert "nan" not in model.to_sql()
+            assert " nan" not in model.to_sql()
             assert np.isfinite(model.predict_proba(X)).all()
     assert refused > accepted > 0

@@ -95,7 +95,7 @@ class SQLite(Database):
         return f"{x} || ''"
 
     def trimmed(self, x: str) -> str:
-        return f"TRIM({x})"
+        return f"TRIM({x}, CHAR(9, 10, 13, 32, 160))"
 
     def is_text(self, x: str) -> str:
         return f"TYPEOF({x}) = 'text'"
@@ -107,7 +107,10 @@ class SQLite(Database):
         return f"CASE WHEN CAST({x} AS NUMERIC) = {x} THEN CAST({x} AS REAL) END"
 
     def plain_number(self, x: str, column: ColumnDescription) -> Reading:
-        return self.or_gap(self.number_from_text(x), x, column)
+        if column.gaps:
+            return self.or_gap(self.number_from_text(x), x, column)
+        is_word = f"CAST({x} AS NUMERIC) <> NULLIF({x}, '')"
+        return Reading(f"CAST(NULLIF({x}, '') AS REAL)", is_word)
 
     def time(self, x: str, column: ColumnDescription) -> Reading:
         # SQLite rounds to milliseconds, so the fraction of a second is read apart.
@@ -163,6 +166,9 @@ class _WithPatterns(Database):
         return exp.RegexpLike(this=exp.var(x), expression=exp.Literal.string(pattern)).sql(
             self.dialect
         )
+
+    def trimmed(self, x: str) -> str:
+        return rf"TRIM({self.as_text(x)}, E' \t\r\n' || CHR(160))"
 
     def epoch(self, x: str) -> str:
         """Seconds since 1970, or in an interval."""
@@ -255,6 +261,9 @@ class MySQL(_WithPatterns):
 
     def bytewise(self, x: str) -> str:
         return f"CAST({x} AS BINARY)"
+
+    def trimmed(self, x: str) -> str:
+        return f"REGEXP_REPLACE({self.as_text(x)}, '^[[:space:]]+|[[:space:]]+$', '')"
 
     def is_text(self, x: str) -> str:
         return f"CHARSET({x}) <> 'binary'"
