@@ -54,7 +54,8 @@ def save(
     Args:
         model: A fitted Graftwood estimator. Custom functions are stored by name.
         path: Where to write.
-        schema: The `schema` of the `Table` that the model learned from, if any.
+        schema: The `schema` of the `Table` that the model learned from, if any. The saved model
+            then reads cells as that file spelled them.
     """
     name = type(model).__name__
     if name not in _PACKAGE_OF:

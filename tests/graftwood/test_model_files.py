@@ -19,6 +19,7 @@ from gp import SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 from graftwood import load, model_files, save
 
 ESTIMATORS = [GabilClassifier, SymbolicRegressor, SymbolicClassifier, SymbolicTransformer]
+VERSION_1 = Path(__file__).with_name("version_1")
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
     {
@@ -59,10 +60,26 @@ def test_a_loaded_model_is_the_same(saved):
 @pytest.mark.parametrize("name", ["regressor", "classifier", "transformer", "rules"])
 def test_files_of_version_1_still_predict_as_they_did(run, name):
     """Users have files like these, so they must never be regenerated."""
-    folder = Path(__file__).with_name("version_1")
     options = ["--probabilities"] * (name in ("classifier", "rules"))
-    predicted = run("predict", folder / f"{name}.json", folder / "rows.csv", *options).table
-    pd.testing.assert_frame_equal(predicted, pd.read_csv(folder / f"{name}.csv"), rtol=1e-9)
+    predicted = run("predict", VERSION_1 / f"{name}.json", VERSION_1 / "rows.csv", *options).table
+    pd.testing.assert_frame_equal(predicted, pd.read_csv(VERSION_1 / f"{name}.csv"), rtol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["rules", "formula"])
+@pytest.mark.parametrize("source", ["spelled", "python"])
+def test_files_of_version_1_still_read_cells_as_they_did(run, tmp_path, source, kind):
+    """Fitted on a file with odd spellings, or in Python. Saving them again changes nothing."""
+    old, again = VERSION_1 / f"{source}-{kind}.json", tmp_path / "again.json"
+    run("show", old, "--out", again)
+    options = VERSION_1 / f"{source}-rows.csv", *["--probabilities"] * (kind == "rules")
+    for path in (old, again):
+        assert run("predict", path, *options).out == old.with_suffix(".csv").read_text()
+
+
+def test_a_python_fit_of_version_1_still_matches_categories_exactly():
+    rows = pd.DataFrame({"kind": ["a", " a", "", None], "wait": pd.Timedelta("1h"), "new": True})
+    assert list(load(VERSION_1 / "python-rules.json").predict(rows)) == ["a", "c", "c", "c"]
+    assert list(load(VERSION_1 / "python-formula.json").predict(rows)) == pytest.approx([73, 63, 63, 63])
 
 
 def test_the_same_fit_writes_the_same_file(run, rules_file, tmp_path):

@@ -1,5 +1,6 @@
 """From a table's cells to each column's description and values, with an account for the user."""
 
+import re
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ from graftwood.tables.inference.kinds import Measured, measure
 
 _IDENTIFIER = "left out: it looks like an identifier (--keep uses it)"
 _CONVENTIONS = {",": "decimal commas", "day-first": "day first", "month-first": "month first"}
+_NAMED_AS_A_DATE = re.compile(r"(?i)date|datum|day|fecha")
+_SERIALS_1970_TO_2070 = 25_569, 62_094
 
 
 class Inferred(NamedTuple):
@@ -87,6 +90,9 @@ def _measurements(cells: Cells, found: Measured, shown: set[str], separator: str
         account = f"hours and minutes, as seconds from {low:.6g} to {high:.6g}"
     else:
         account = f"numbers from {low:.6g} to {high:.6g}"
+        earliest, latest = _SERIALS_1970_TO_2070
+        if earliest <= low <= high <= latest and _NAMED_AS_A_DATE.search(cells.name):
+            account += ", like a spreadsheet's day numbers (format them there to get dates)"
     if column.unit:
         account += ", from percentages" if column.unit == "%" else f" {column.unit}"
     if convention in _CONVENTIONS:
