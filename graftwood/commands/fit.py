@@ -65,6 +65,7 @@ def fit(
     if interrupted and not model.logbook_ and out and out.exists():
         say(f"The search had not begun, so {out} is left as it was.")
         raise KeyboardInterrupt
+    model = data.schema.applied_to(model)
     try:  # Saving comes first, and printing follows even if that fails, so one copy survives.
         if out:
             from graftwood.model_files import save

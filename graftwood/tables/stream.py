@@ -11,6 +11,7 @@ from evosearch.learning.description import ColumnDescription
 from evosearch.learning.reading import ValueReader, parse, read_column
 from evosearch.text import quote
 from graftwood.tables.formats.sheet import Block, Sheet
+from graftwood.tables.inference.categories import holds_text
 from graftwood.tables.options import Hints
 from graftwood.tables.schema import Schema
 
@@ -70,8 +71,7 @@ def _as_found(column: ColumnDescription, cells: Cells) -> ColumnDescription:
 
 
 def _categories(column: ColumnDescription, cells: Cells) -> pd.Categorical:
-    cells.text()  # Refuses lists and the like, by name.
-    series = cells.array.to_pandas()
+    series = (cells.text(trim=False) if holds_text(cells.array) else cells.array).to_pandas()
     if column.match == "exact" and "" not in column.categories:  # Text has no other way to be null.
         series = series.mask(series == "")
     values, codes = read_column(column, series)

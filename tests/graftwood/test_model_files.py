@@ -79,7 +79,9 @@ def test_files_of_version_1_still_read_cells_as_they_did(run, tmp_path, source, 
 def test_a_python_fit_of_version_1_still_matches_categories_exactly():
     rows = pd.DataFrame({"kind": ["a", " a", "", None], "wait": pd.Timedelta("1h"), "new": True})
     assert list(load(VERSION_1 / "python-rules.json").predict(rows)) == ["a", "c", "c", "c"]
-    assert list(load(VERSION_1 / "python-formula.json").predict(rows)) == pytest.approx([73, 63, 63, 63])
+    assert list(load(VERSION_1 / "python-formula.json").predict(rows)) == pytest.approx(
+        [73, 63, 63, 63]
+    )
 
 
 def test_the_same_fit_writes_the_same_file(run, rules_file, tmp_path):

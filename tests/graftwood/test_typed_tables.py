@@ -165,3 +165,22 @@ def test_a_typed_cell_of_another_kind_is_refused(run, write, formula_file):
     assert "not a number" in run("predict", formula_file, write(workbook(rows))).err
     rows[1] = [50, "EU", 45306]
     assert "learned from dates" in run("predict", formula_file, write(workbook(rows))).err
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [b"a", b"b"],
+        [1.5, 2.0],
+        [date(2024, 1, 2), date(2024, 2, 1)],
+        [time(9, 30), time(10)],
+        pd.to_datetime(["2024-01-02 09:30", "2024-01-02 00:00"]),
+        pd.to_timedelta([1, 90], "min"),
+    ],
+)
+def test_typed_categories_are_matched_as_they_were_learned(run, write, tmp_path, cells):
+    rows = pd.DataFrame({"x": [*cells, None] * 10, "y": ["up", "down", "level"] * 10})
+    table, out = write(rows.to_parquet()), tmp_path / "m.json"
+    run("fit", table, "-t", "y", "--category", "x", "-o", out, "--hold-back", 0)
+    outcome = run("predict", out, table)
+    assert (list(outcome.table["prediction"]), outcome.err) == (list(rows["y"]), "")

@@ -35,10 +35,10 @@ class Cells(NamedTuple):
     missing: Sequence[str] = ()
     from_file: bool = False
 
-    def text(self) -> pa.ChunkedArray:
-        """The cells as text without padding, and "" where one is empty."""
+    def text(self, trim: bool = True) -> pa.ChunkedArray:
+        """The cells as text. To `trim` it drops the padding, and makes "" of a null."""
         try:
-            return trimmed(self.array)
+            return trimmed(self.array) if trim else self.array.cast(pa.string())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise ValueError(
                 f"Column {quote(self.name)} holds {self.array.type}, which a model can't use. "

@@ -37,6 +37,9 @@ class Spellings:
     """
 
     def __init__(self, cells: Cells, verbatim: bool) -> None:
+        if pa.types.is_temporal(cells.array.type):  # As a model spells such a category
+            times = cells.array.to_pandas().astype(object).map(str, na_action="ignore")
+            cells = cells._replace(array=pa.chunked_array([pa.array(times, pa.string())]))
         self.cells, self.verbatim = cells, verbatim
         texts, self.codes = cells.distinct()
         self.texts = list(map(tidy, texts.to_pylist()))
