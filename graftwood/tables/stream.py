@@ -71,7 +71,8 @@ def _as_found(column: ColumnDescription, cells: Cells) -> ColumnDescription:
 
 
 def _categories(column: ColumnDescription, cells: Cells) -> pd.Categorical:
-    series = (cells.text(trim=False) if holds_text(cells.array) else cells.array).to_pandas()
+    array = cells.text(trim=False).dictionary_encode() if holds_text(cells.array) else cells.array
+    series = array.to_pandas()
     if column.match == "exact" and "" not in column.categories:  # Text has no other way to be null.
         series = series.mask(series == "")
     values, codes = read_column(column, series)

@@ -10,8 +10,9 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from evosearch.learning.cells.text import as_text
+from evosearch.learning.cells.text import as_text, matches
 from evosearch.learning.reading import stored_kind
 
 _LIKE_A_FORMULA = r"^\s*[-+=@]"
@@ -23,9 +24,9 @@ def write_table(blocks: Iterable[pa.Table], file: BinaryIO, name: str) -> None:
     blocks, name = iter(blocks), name.lower()
     first = next(blocks)
     if name.endswith(".parquet"):
-        import pyarrow.parquet
+        from pyarrow.parquet import ParquetWriter
 
-        with pyarrow.parquet.ParquetWriter(file, first.schema) as parquet:
+        with ParquetWriter(file, first.schema) as parquet:
             for block in chain([first], blocks):
                 parquet.write_table(block)
         return
@@ -37,21 +38,31 @@ def write_table(blocks: Iterable[pa.Table], file: BinaryIO, name: str) -> None:
 
 
 def _lines(columns: list[pa.Array], separator: str) -> bytes:
-    texts = []
-    quoting: Any = csv.QUOTE_MINIMAL
-    for column in columns:
-        if pa.types.is_duration(column.type):  # Its cast to text is a count with no unit.
-            column = pa.array(map(as_text, column.to_pylist()), pa.string())
-        text = column.cast(pa.string())
-        if stored_kind(column.type) is None:
-            text = _kept_from_running(text)
-            if pc.any(pc.match_substring_regex(text, "[;\t\r]")).as_py():
-                quoting = csv.QUOTE_ALL  # A spreadsheet might split the cell there.
-        texts.append(text.to_pylist())
+    texts = list(map(_as_text, columns))
+    labels = [t for t, c in zip(texts, columns, strict=True) if stored_kind(c.type) is None]
+    # A lone empty cell needs quotes too: most readers skip a blank line, which shifts the rows.
+    lone_gap = len(texts) == 1 and pc.any(pc.equal(texts[0], "")).as_py()
+    if not (lone_gap or _any_match(labels, '[",;\t\r\n]')):  # Arrow is faster.
+        options = pyarrow.csv.WriteOptions(False, delimiter=separator, quoting_style="none")
+        pyarrow.csv.write_csv(pa.table(texts, [""] * len(texts)), plain := io.BytesIO(), options)
+        return plain.getvalue()
+    # A spreadsheet might split a cell at a character that `csv` leaves bare.
+    quoting: Any = csv.QUOTE_ALL if _any_match(labels, "[;\t\r]") else csv.QUOTE_MINIMAL
     lines = io.StringIO()
     writer = csv.writer(lines, delimiter=separator, lineterminator="\n", quoting=quoting)
-    writer.writerows(zip(*texts, strict=True))
+    writer.writerows(zip(*(text.to_pylist() for text in texts), strict=True))
     return lines.getvalue().encode()
+
+
+def _any_match(texts: list[pa.Array], pattern: str) -> bool:
+    return any(matches(text, pattern).any() for text in texts)
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_duration(column.type):  # Its cast to text is a count with no unit.
+        return pa.array(map(as_text, column.to_pylist()), pa.string())
+    text = column.cast(pa.string()).fill_null("")
+    return text if stored_kind(column.type) else _kept_from_running(text)
 
 
 def _kept_from_running(text: pa.Array) -> pa.Array:
