@@ -43,7 +43,9 @@ def _lines(columns: list[pa.Array], separator: str) -> bytes:
     # A lone empty cell needs quotes too: most readers skip a blank line, which shifts the rows.
     lone_gap = len(texts) == 1 and pc.any(pc.equal(texts[0], "")).as_py()
     if not (lone_gap or _any_match(labels, '[",;\t\r\n]')):  # Arrow is faster.
-        options = pyarrow.csv.WriteOptions(False, delimiter=separator, quoting_style="none")
+        options = pyarrow.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="none"
+        )
         pyarrow.csv.write_csv(pa.table(texts, [""] * len(texts)), plain := io.BytesIO(), options)
         return plain.getvalue()
     # A spreadsheet might split a cell at a character that `csv` leaves bare.
