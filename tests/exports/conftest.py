@@ -169,7 +169,7 @@ EXTERNAL = pytest.mark.external
 SERVERS = [pytest.param(name, marks=EXTERNAL) for name in ("postgres", "mariadb")]
 
 
-@pytest.fixture(scope="session", params=["sqlite", "duck", *SERVERS])
+@pytest.fixture(params=["sqlite", "duck", *SERVERS])
 def database(request):
     return request.getfixturevalue(request.param)
 

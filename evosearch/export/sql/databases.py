@@ -107,10 +107,7 @@ class SQLite(Database):
         return f"CASE WHEN CAST({x} AS NUMERIC) = {x} THEN CAST({x} AS REAL) END"
 
     def plain_number(self, x: str, column: ColumnDescription) -> Reading:
-        if column.gaps:
-            return self.or_gap(self.number_from_text(x), x, column)
-        is_word = f"CAST({x} AS NUMERIC) <> NULLIF({x}, '')"
-        return Reading(f"CAST(NULLIF({x}, '') AS REAL)", is_word)
+        return self.or_gap(self.number_from_text(x), x, column)
 
     def time(self, x: str, column: ColumnDescription) -> Reading:
         # SQLite rounds to milliseconds, so the fraction of a second is read apart.
