@@ -20,7 +20,7 @@ MOST_NUMBERED_CLASSES = 10
 
 _KIND_OF_CONTENT: dict[str, Kind] = {
     "boolean": "boolean",
-    **dict.fromkeys(("date", "datetime", "datetime64"), "time"),
+    **dict.fromkeys(("date", "datetime", "datetime64", "period"), "time"),
     **dict.fromkeys(("time", "timedelta", "timedelta64"), "duration"),
 }
 
@@ -110,6 +110,8 @@ def holds_classes(y: pd.Series) -> bool:
 
 def as_numbers(column: pd.Series, name: str) -> NDArray[np.float64]:
     """A column as float64, with NaN for gaps. Times become seconds since 1970, in UTC."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     spelled = pd.api.types.infer_dtype(column) if column.dtype.kind == "O" else ""
     if spelled in ("date", "datetime"):
         column = pd.to_datetime(column, utc=True)

@@ -76,7 +76,7 @@ class ColumnDescription(msgspec.Struct, frozen=True, omit_defaults=True, dict=Tr
     @property
     def gap_numbers(self) -> list[float]:
         """The numbers, such as -999, that stand for a missing cell."""
-        return [float(word) for word in self.missing if re.fullmatch(r"[-+]?\d+(\.\d*)?", word)]
+        return [float(word) for word in self.missing if re.fullmatch(r"[-+]?(\d+\.?\d*|inf)", word)]
 
     def category_of(self, cell: Category) -> Category | None:
         """A cell's category, None if it stands for a gap, or the cell itself if it is new."""

@@ -64,6 +64,7 @@ def parse(cells: Cells, kind: Kind, given: Collection[str] = ()) -> Values:
     if stored == "number" and kind == "duration":  # Its unit is unknown.
         values.unread = ~np.isnan(values.any_reading)
     if gaps := ColumnDescription("", kind, missing=tuple(cells.missing)).gap_numbers:
+        values.unread &= ~np.isin(values.any_reading, gaps)
         values.readings = {c: _without(gaps, read) for c, read in values.readings.items()}
     return values
 

@@ -27,7 +27,7 @@ def read_rows(
     columns = [_for_this_file(column, sheet, schema) for column in schema.columns]
     measured = [column for column in columns if column.kind != "category"]
     reader = ValueReader(measured, hints.conventions, sheet.separator)
-    for block in sheet.blocks:
+    for block in (block for block in sheet.blocks if len(block.lines)):
         _check_namesakes(sheet, block, places, layout.repeated)
         cells = {name: sheet.cells(block, place) for name, place in place_of.items()}
         if layout.untyped:

@@ -184,3 +184,18 @@ def test_typed_categories_are_matched_as_they_were_learned(run, write, tmp_path,
     run("fit", table, "-t", "y", "--category", "x", "-o", out, "--hold-back", 0)
     outcome = run("predict", out, table)
     assert (list(outcome.table["prediction"]), outcome.err) == (list(rows["y"]), "")
+
+
+def test_a_period_is_the_time_at_which_it_starts(read):
+    months = PLAIN.assign(month=pd.period_range("2020-01", periods=60, freq="M"))
+    assert read(months.to_parquet()).X["month"][1] == pd.Timestamp("2020-02-01")
+    rules = GabilClassifier(random_state=0).fit(months[["month"]], ROWS < 24)
+    assert rules.columns_[0].kind == "time"
+    assert list(rules.predict(pd.DataFrame({"month": ["2021-11", "2022-02"]}))) == [True, False]
+
+
+def test_the_options_that_an_error_names_work_on_parquet(read):
+    content = PLAIN.assign(x=[np.inf, *ROWS[1:] % 7]).to_parquet()
+    with pytest.raises(ValueError, match=r"'inf' in row 1.*--missing.*--skip-line 1"):
+        read(content)
+    assert len(read(content, skip_line=[1]).X) == read(content, missing="inf").X["x"].count() == 59

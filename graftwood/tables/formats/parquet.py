@@ -1,9 +1,10 @@
 """Parquet files, with the index and the categories that pandas records in them."""
 
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
@@ -14,7 +15,7 @@ from graftwood.tables.formats.sheet import Block, Sheet
 _BLOCK_CELLS, _FEWEST_BLOCK_ROWS = 1_000_000, 1000
 
 
-def open_parquet(file: BinaryIO) -> Sheet:
+def open_parquet(file: BinaryIO, skipped_rows: Sequence[int]) -> Sheet:
     parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
     stored, n_rows = parquet.schema_arrow.names, parquet.metadata.num_rows
     limits.check_columns(len(stored))
@@ -26,11 +27,7 @@ def open_parquet(file: BinaryIO) -> Sheet:
             for index in frame["index_columns"]
             if isinstance(index, dict) and index["name"] is not None and index["name"] not in stored
         }
-        coded = {
-            column["field_name"]: column["metadata"]["ordered"]
-            for column in frame["columns"]
-            if column["pandas_type"] == "categorical"
-        }
+        notes = {column["field_name"]: column for column in frame["columns"]}
     except (KeyError, TypeError) as error:
         raise ValueError(f"The Parquet file's pandas metadata is damaged at {error}.") from None
     ranges = {name: values for name, values in ranges.items() if len(values) == n_rows}
@@ -42,16 +39,21 @@ def open_parquet(file: BinaryIO) -> Sheet:
         done, size = 0, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // len(stored))
         for batch in parquet.iter_batches(size, use_threads=False):
             index = [pa.array(values[done : done + len(batch)]) for values in ranges.values()]
-            columns = [_as_stored(batch[place], coded.get(stored[place])) for place in kept]
-            yield Block.of(index + columns, np.arange(done, done + len(batch)) + 1)
+            columns = [_as_stored(batch[place], notes.get(stored[place], {})) for place in kept]
+            rows = np.arange(done, done + len(batch)) + 1
+            yield Block.of(index + columns, rows).where(~np.isin(rows, skipped_rows))
             done += len(batch)
 
     names = [tidy(name) for name in (*ranges, *(stored[place] for place in kept))]
     return Sheet(names, blocks(), "parquet", "Parquet", expected_rows=n_rows)
 
 
-def _as_stored(array: pa.Array, ordered: bool | None) -> pa.Array:
-    """Parquet gives back a categorical of numbers as plain numbers."""
-    if ordered is None or pa.types.is_dictionary(array.type):
+def _as_stored(array: pa.Array, note: dict[str, Any]) -> pa.Array:
+    """Parquet gives back periods, and a categorical of numbers, as plain numbers."""
+    if str(note.get("numpy_type")).startswith("period["):
+        periods = pd.PeriodDtype(note["numpy_type"]).__from_arrow__(array)
+        return pa.array(pd.Series(periods).dt.start_time)
+    if note.get("pandas_type") != "categorical" or pa.types.is_dictionary(array.type):
         return array
+    ordered = bool((note.get("metadata") or {}).get("ordered"))
     return array.dictionary_encode().cast(pa.dictionary(pa.int32(), array.type, ordered))

@@ -49,7 +49,7 @@ def _open(file: Any, wanted: Sequence[str], hints: Hints) -> Sheet:
     if head.startswith(_PARQUET) and b"\0" in head:
         from graftwood.tables.formats.parquet import open_parquet
 
-        return open_parquet(_rewound(head, file))
+        return open_parquet(_rewound(head, file), hints.skip_line)
     if head.startswith(_WORKBOOKS):
         return open_workbook(_rewound(head, file), wanted, hints)
     if file.seekable():
