@@ -1,8 +1,10 @@
 """Saving a search as it goes, and taking it up again."""
 
 import glob
+import logging
 import math
 import os
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,6 +23,8 @@ from evosearch.persistence.checkpoint_file import Arrays, Header
 from evosearch.persistence.fingerprints import digest
 from evosearch.seeds import RandomState, as_seed
 from evosearch.state import Island, SearchState
+
+log = logging.getLogger(__name__)
 
 MIN_INTERVAL = 1.0
 """Seconds between saves, unless saving would then take more than `MAX_SHARE` of the time."""
@@ -51,7 +55,7 @@ class Checkpoint:
         self.fingerprint = digest([*settings, evolution.migration_interval, fingerprint])
         self._saved_at = -math.inf
         self._cost = 0.0
-        self._untried = False
+        self._untried = self._warned = False
 
     @property
     def due(self) -> bool:
@@ -71,8 +75,10 @@ class Checkpoint:
         try:
             checkpoint_file.write(self.path, header, self._flatten(state))
         except OSError as error:
-            message = f"Can't write the checkpoint: {error.strerror or error}"
-            raise OSError(error.errno, message, str(self.path)) from error
+            # The search is worth more than its backup, and a later save may succeed.
+            if not self._warned:
+                log.warning("The search goes on unsaved. %s", self._unwritable(error))
+            self._warned = True
         self._saved_at = time.monotonic()
         self._cost = self._saved_at - started
 
@@ -90,6 +96,19 @@ class Checkpoint:
         target = self.path.resolve()
         for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
             draft.unlink(missing_ok=True)
+        if not monitor.stopped_by:
+            self._check_writable(target)
+
+    def _check_writable(self, target: Path) -> None:
+        """Refuse a wrong path at the start, when there is no work to lose."""
+        try:
+            tempfile.TemporaryFile(dir=target.parent).close()
+        except OSError as error:
+            raise self._unwritable(error) from error
+
+    def _unwritable(self, error: OSError) -> OSError:
+        message = f"Can't write the checkpoint: {error.strerror or error}"
+        return OSError(error.errno, message, str(self.path))
 
     @contextmanager
     def blaming_the_file(self) -> Iterator[None]:

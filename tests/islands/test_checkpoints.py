@@ -1,7 +1,9 @@
 import errno
+import io
 import multiprocessing
 import os
 import resource
+import shutil
 import signal
 import time
 
@@ -207,29 +209,30 @@ def test_an_oversized_checkpoint_is_neither_read_nor_written(sphere, saved, path
     assert checkpoint_file.read(path)[0].generations >= 5
 
 
-def test_a_write_that_fails_half_way_leaves_the_last_checkpoint(sphere, summary, saved, path):
+def test_a_write_that_fails_half_way_leaves_the_last_checkpoint(
+    sphere, summary, saved, path, caplog
+):
     path.write_bytes(saved[0])
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (len(saved[0]) // 2, limits[1]))
     try:
-        with pytest.raises(OSError) as caught:
-            run(sphere(), 9, path)
+        assert run(sphere(), 9, path).generations == 9
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert "Can't write the checkpoint" in str(caught.value)
+    assert "Can't write the checkpoint" in caplog.text
     assert list(path.parent.iterdir()) == [path]
     assert path.read_bytes() == saved[0]
     assert summary(run(sphere(), 9, path)) == summary(run(sphere(), 9, None))
 
 
-def test_a_full_disk_is_named(sphere, saved, path, monkeypatch):
+def test_a_full_disk_is_named(sphere, saved, path, monkeypatch, caplog):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     path.write_bytes(saved[0])
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match=r"checkpoint: No space left.*run\.ckpt"):
-        run(sphere(), 9, path)
+    assert run(sphere(), 9, path).generations == 9
+    assert f"checkpoint: No space left on device: '{path}'" in caplog.text
     assert path.read_bytes() == saved[0]
 
 
@@ -237,7 +240,7 @@ def test_a_bad_path_fails_at_once_and_an_empty_file_is_a_fresh_start(sphere, pat
     turns = []
     with pytest.raises(FileNotFoundError, match="checkpoint"):
         run(sphere(on_turn=lambda turn: turns.append(turn.generation)), 9, path / "run")
-    assert set(turns) == {0}
+    assert not turns
     with pytest.raises(ValueError, match="ordinary file"):
         run(sphere(), 9, path.parent)
     path.touch()
@@ -260,3 +263,25 @@ def test_fingerprints_follow_content():
     unlike = [table, table.T, table + 1, table.reshape(3, 2), [[1], 2], [1, [2]], ["1", 2], None]
     unlike += [frame, frame[::-1], frame.rename(columns={"a": "c"}), np.sin, np.cos, Budget(2)]
     assert len(set(map(digest, [*unlike, Budget(3)]))) == len(unlike) + 1
+
+
+def test_a_folder_that_goes_in_mid_search_costs_only_a_warning(
+    sphere, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("evosearch.persistence.checkpoints.Checkpoint.due", True)
+    (folder := tmp_path / "runs").mkdir()
+    callbacks = [lambda result: shutil.rmtree(folder) if result.generations == 3 else None]
+    result = evolve(sphere(), Budget(9), checkpoint=folder / "run", callbacks=callbacks)
+    assert result.generations == 9
+    (message,) = caplog.messages
+    assert "Can't write the checkpoint" in message
+
+
+@pytest.mark.parametrize("error", [BrokenPipeError, OSError])
+def test_a_search_outlives_the_stream_that_shows_its_progress(sphere, monkeypatch, error):
+    class Broken(io.StringIO):
+        def write(self, text):
+            raise error
+
+    monkeypatch.setattr("sys.stderr", Broken())
+    assert evolve(sphere(), Budget(3), verbose=1).generations == 3
