@@ -36,7 +36,8 @@ def compiled(cls: C) -> C:
     `random_start` and `as_state` must then be code that Numba can compile, in which `rng` has
     `random`, `randrange`, `randint`, `uniform`, `gauss` and `choice`. A state is a NumPy array,
     numbers or, if the class has its own `copy`, a named tuple of arrays.
-    Array indices are checked only with `check=True`. Called directly, the methods stay Python.
+    Array indices are checked only with `check=True`. Called directly, the methods stay Python,
+    as they do everywhere if `NUMBA_DISABLE_JIT` is set.
     """
     inherited = set(Problem.__mro__)
     annotations = [inspect.get_annotations(c) for c in cls.__mro__ if c not in inherited]
@@ -59,7 +60,12 @@ def compiled(cls: C) -> C:
 
 def is_compiled(problem: Problem) -> bool:
     """Whether the problem's own class is marked. An unmarked subclass may add any Python."""
-    return "_View" in vars(type(problem))
+    cls = type(problem)
+    return "_View" in vars(cls) and (_is_ours(cls) or not vars(numba.config)["DISABLE_JIT"])
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("evosearch.")
 
 
 def view_of(instance: Any) -> Any:
@@ -86,7 +92,7 @@ def explaining_failures(problem: Problem) -> Iterator[None]:
 @functools.cache
 def specialise(function: Callable[..., Any], cls: type) -> Callable[..., Any]:
     """Compile a function whose first argument is the view of a `cls`."""
-    if not cls.__module__.startswith("evosearch."):
+    if not _is_ours(cls):
         # Not cached: we can't tell when a user's methods, or what they call, have changed.
         options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         return numba.njit(function, **options)

@@ -276,3 +276,20 @@ def test_a_compiled_problem_may_have_neighbours_as_moves():
     problem = make_countdown(0)
     assert hill_climb(problem).logbook.select("best") == [7, 5, 3, 1, 0, 0]
     assert hill_climb(problem, choice="first").best.tolist() == [0]
+
+
+def test_disabling_numba_runs_a_users_compiled_class_as_python(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    seen = []
+
+    @compiled
+    class Parabola(Problem):
+        def value(self, x):
+            seen.append(x)  # Numba would refuse this.
+            return x * x
+
+        def moves(self, x):
+            return [x - 1, x + 1]
+
+    assert hill_climb(Parabola(), start=5).best == 0
+    assert seen[0] == 5
