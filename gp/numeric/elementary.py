@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
+from scipy import special
 
 _ROUNDER = 1.5 * 2**23
 """Adding this rounds a float32 to a whole number, which then stands in its lowest bits."""
@@ -37,8 +38,8 @@ def log(x: Any) -> Any:
     exponent = np.where(subnormal, exponent - 23, exponent)
     ratio = (mantissa - 1) / (mantissa + 1)
     value = exponent * np.log(2) + _odd(ratio, lambda s: 2 * np.arctanh(s), 0.172, 3)
-    special = np.where(x == 0, -np.inf, np.where(x < 0, np.nan, x))
-    return np.where((x > 0) & (x < np.inf), value, special)
+    edge = np.where(x == 0, -np.inf, np.where(x < 0, np.nan, x))
+    return np.where((x > 0) & (x < np.inf), value, edge)
 
 
 def sin(x: Any) -> Any:
@@ -52,6 +53,34 @@ def cos(x: Any) -> Any:
 def tanh(x: Any) -> Any:
     far = np.copysign(1 - 2 / (exp(2 * abs(x)) + 1), x)
     return np.where(abs(x) < 0.6, _odd(x, np.tanh, 0.6, 5), far)
+
+
+def tan(x: Any) -> Any:
+    return sin(x) / cos(x)
+
+
+def sinh(x: Any) -> Any:
+    return np.where(abs(x) < 1, _odd(x, np.sinh, 1.0, 3), np.copysign(_halves(x, -1.0), x))
+
+
+def cosh(x: Any) -> Any:
+    return _halves(x, 1.0)
+
+
+def log10(x: Any) -> Any:
+    return log(x) * (1 / np.log(10))
+
+
+def log1p(x: Any) -> Any:
+    """Goldberg's correction for the rounding of 1 + x."""
+    rounded = 1 + x
+    return np.where((rounded == 1) | (x == np.inf), x, log(rounded) * (x / (rounded - 1)))
+
+
+def erf(x: Any) -> Any:
+    size = np.minimum(abs(x), 4.0)  # From here on it rounds to 1.
+    tail = exp(-size * size) * _polynomial(1 / size, lambda r: special.erfcx(1 / r), 0.25, 1.0, 7)
+    return np.where(size < 1, _odd(x, special.erf, 1.0, 6), np.copysign(1 - tail, x))
 
 
 def arctan(x: Any) -> Any:
@@ -76,11 +105,18 @@ def power(base: Any, exponent: Any) -> Any:
     return np.where((base < 0) & (base > -np.inf) & ~whole, np.nan, value)
 
 
-SINGLE_PRECISION = {
-    getattr(np, function.__name__): function
-    for function in (exp, log, sin, cos, tanh, arctan, arcsin, arccos, power)
-}
+_EXPONENTIAL = exp, log, log10, log1p, power, sinh, cosh, tanh
+_CIRCULAR = sin, cos, tan, arcsin, arccos, arctan
+SINGLE_PRECISION: dict[np.ufunc, Callable[..., Any]] = {special.erf: erf}
+SINGLE_PRECISION |= {getattr(np, f.__name__): f for f in (*_EXPONENTIAL, *_CIRCULAR)}
 """These stand in for NumPy's functions, which would call the C library once for each lane."""
+
+
+def _halves(x: Any, sign: float) -> Any:
+    """(exp|x| + sign·exp(−|x|)) / 2, which is finite a little further than exp|x| is."""
+    root = exp(abs(x) * 0.5)
+    half = (0.5 * root) * root
+    return half + (0.25 * sign) / half
 
 
 def _wave(x: Any, shift: float) -> Any:

@@ -4,10 +4,15 @@ A bound is NaN or infinite where the primitive has a pole or a gap inside those 
 """
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+
+from gp.numeric.tracers import Tracer
+
+_GRID_POINTS = {1: 33, 2: 9}
+"""Along each argument of a user's function, by its number of arguments."""
 
 Range = tuple[Any, Any]
 Bounds = Callable[..., Range]
@@ -24,11 +29,11 @@ def monotonic(function: Callable[..., Any]) -> Bounds:
 
 
 def even(function: Callable[[Any], Any]) -> Bounds:
-    """For a function that rises on both sides of f(0) = 0."""
+    """For a function that rises on both sides of 0."""
 
     def bounds(x: Range) -> Range:
         low, high = monotonic(function)(x)
-        return np.where(_holds_zero(x), 0.0, low), high
+        return np.where(_holds_zero(x), function(0.0), low), high
 
     return bounds
 
@@ -37,13 +42,15 @@ def wave(function: Callable[[Any], Any], peak: float) -> Bounds:
     """For a sine wave that peaks at `peak`."""
 
     def bounds(x: Range) -> Range:
-        def reaches(angle: float) -> Any:
-            return np.floor((x[1] - angle) / (2 * np.pi)) * (2 * np.pi) + angle >= x[0]
-
+        reaches = partial(_holds_angle, x, period=2 * np.pi)
         low, high = monotonic(function)(x)
         return np.where(reaches(peak + np.pi), -1.0, low), np.where(reaches(peak), 1.0, high)
 
     return bounds
+
+
+def tangent(x: Range) -> Range:
+    return np.where(_holds_angle(x, np.pi / 2, np.pi), np.nan, np.tan(x[0])), np.tan(x[1])
 
 
 def quotient(x: Range, y: Range) -> Range:
@@ -63,12 +70,23 @@ def sampled(function: Callable[..., Any]) -> Bounds:
     """An estimate for a user's function, from a grid that includes zero and the whole numbers."""
 
     def bounds(*ranges: Range) -> Range:
-        grids = []
-        for low, high in ranges:
-            grid = np.linspace(low, high, 9 if len(ranges) > 1 else 33)
-            grids.append(np.clip(np.concatenate([grid, grid.round(), 0 * grid[:1]]), low, high))
-        values = function(*grids) if len(grids) == 1 else _on_pairs(function, *grids)
-        return values.min(axis=0), values.max(axis=0)
+        even_points = _GRID_POINTS[len(ranges)]
+        points = 2 * even_points + 1
+
+        def value_at(index: Any) -> Any:
+            arguments = []
+            for low, high in ranges:
+                index, own = _divide(index, points)
+                kind, step = _divide(own, even_points)
+                x = low + (high - low) * (step / (even_points - 1))
+                x = np.where(kind == 0, x, np.where(kind == 1, np.rint(x), 0.0))
+                arguments.append(np.clip(x, low, high))
+            return function(*arguments)
+
+        if isinstance(low := ranges[0][0], Tracer):
+            return low.extremes(value_at, points ** len(ranges))
+        values = value_at(np.arange(points ** len(ranges), dtype=np.result_type(low))[:, None])
+        return np.min(np.atleast_2d(values), axis=0), np.max(np.atleast_2d(values), axis=0)
 
     return bounds
 
@@ -79,8 +97,13 @@ def defined(bounds: Range, *arguments: Range) -> Range:
     return bounds[0] + poison, bounds[1] + poison
 
 
-def _on_pairs(function: Callable[..., Any], x: Any, y: Any) -> Any:
-    return function(np.repeat(x, len(y), axis=0), np.concatenate([y] * len(x)))
+def _divide(whole: Any, by: int) -> tuple[Any, Any]:
+    quotient = np.floor((whole + 0.5) / by)
+    return quotient, whole - quotient * by
+
+
+def _holds_angle(x: Range, angle: float, period: float) -> Any:
+    return np.floor((x[1] - angle) / period) * period + angle >= x[0]
 
 
 def _holds_zero(x: Range) -> Any:

@@ -14,6 +14,12 @@ from gp.numeric.lanes import Lanes
 STEP = 32
 """A loop's length is a multiple of this."""
 
+N_KINDS = 4
+"""The kinds of rule that one opcode may have in the table of `call_python`."""
+
+HEADER = 5
+"""In a call to such a rule: the memory's address, a count, kind, opcode, length."""
+
 Rule = Callable[..., Any]
 
 
@@ -42,7 +48,9 @@ def _intrinsic(rules: Sequence[Rule], sums: int, chosen: bool) -> Any:
         values = cgutils.unpack_tuple(builder, packed[0])
         arguments = list(zip(signature.args[0], values, strict=True))
         which = arguments.pop(0)[1] if chosen else ir.IntType(64)(0)
-        writer = _LoopWriter(context, builder, arguments, sums)
+        array_type, array = arguments.pop(0)
+        memory = context.make_array(array_type)(context, builder, array).data
+        writer = LoopWriter(context, builder, memory, array_type.dtype, arguments, sums)
         done = builder.append_basic_block()
         switch = builder.switch(which, done)
         for index, rule in enumerate(rules):
@@ -57,11 +65,20 @@ def _intrinsic(rules: Sequence[Rule], sums: int, chosen: bool) -> Any:
     return intrinsic(typer)
 
 
-class _LoopWriter:
-    def __init__(self, context: Any, builder: ir.IRBuilder, arguments: Any, sums: int) -> None:
-        (array_type, array), length, *rest = arguments
-        self.context, self.builder, self.dtype = context, builder, array_type.dtype
-        self.data = context.make_array(array_type)(context, builder, array).data
+class LoopWriter:
+    """Writes rules' loops. `arguments` pairs a Numba type with a value: first the length."""
+
+    def __init__(
+        self,
+        context: Any,
+        builder: ir.IRBuilder,
+        memory: Any,
+        dtype: Any,
+        arguments: Any,
+        sums: int,
+    ) -> None:
+        length, *rest = arguments
+        self.context, self.builder, self.data, self.dtype = context, builder, memory, dtype
         self.vector = ir.VectorType(context.get_value_type(self.dtype), 1024 // self.dtype.bitwidth)
         self.length = self._cast(length[0], length[1], types.intp)
         self.arguments = [self._argument(*argument) for argument in rest]
@@ -74,10 +91,11 @@ class _LoopWriter:
         span = index_type(0), self.length, index_type(self.vector.count)
         with cgutils.for_range_slice(builder, *span) as (index, _):
             results = rule(*(self._read(source, index) for source in self.arguments[n_outputs:]))
-            results = results if isinstance(results, tuple) else (results,)
+            as_real = Lanes(builder, self.vector(None)).as_real
+            results = list(map(as_real, results if isinstance(results, tuple) else [results]))
             for row, result in zip(self.arguments[:n_outputs], results, strict=False):
                 builder.store(result.value, self._address(row, index), align=1)
-            for place, result in zip(running, results[n_outputs:], strict=True):
+            for place, result in zip(running, results[n_outputs:], strict=False):
                 builder.store((Lanes(builder, builder.load(place)) + result).value, place)
         for place, total in zip(running, self.totals, strict=True):
             summed = Lanes(builder, builder.load(place)).total()
@@ -95,7 +113,7 @@ class _LoopWriter:
 
     def _read(self, source: Any, index: ir.Value) -> Lanes:
         if isinstance(source, Lanes):
-            return source
+            return source.copy()
         return Lanes(self.builder, self.builder.load(self._address(source, index), align=1))
 
     def _address(self, row: ir.Value, index: ir.Value) -> ir.Value:
@@ -106,16 +124,24 @@ class _LoopWriter:
 
 
 @intrinsic
-def call_python(typing_context: Any, address: Any, *arguments: Any) -> Any:
-    """Call the `ctypes` function at `address` on an array of doubles: a count, then the rest."""
+def call_python(typing_context: Any, table: Any, *arguments: Any) -> Any:
+    """Call a rule that is no part of the kernel, as `(table, kind, opcode, length, *rows)`.
+
+    The table holds the memory's address, and then the rules' by opcode and kind. A rule is a C
+    function of an array of doubles: the bits of that address, a count, and the arguments.
+    """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        given = zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True)
-        doubles = [context.cast(builder, value, kind, types.float64) for value, kind in given]
-        counted = cgutils.pack_array(builder, [ir.DoubleType()(len(doubles)), *doubles])
-        array = cgutils.alloca_once_value(builder, counted)
-        kind = ir.FunctionType(ir.DoubleType(), [array.type])
-        function = builder.inttoptr(values[0], kind.as_pointer())
-        return builder.call(function, [array])
+        word, double = ir.IntType(64), ir.DoubleType()
+        given = list(zip(cgutils.unpack_tuple(builder, values[1]), signature.args[1], strict=True))
+        kind, op = (context.cast(builder, *each, types.int64) for each in given[:2])
+        entries = builder.inttoptr(values[0], word.as_pointer())
+        slot = builder.add(builder.mul(op, word(N_KINDS)), builder.add(kind, word(1)))
+        header = builder.bitcast(builder.load(entries), double), double(len(given))
+        doubles = [context.cast(builder, *each, types.float64) for each in given]
+        call = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, [*header, *doubles]))
+        rule_type = ir.FunctionType(double, [call.type]).as_pointer()
+        rule = builder.inttoptr(builder.load(builder.gep(entries, [slot])), rule_type)
+        return builder.call(rule, [call])
 
     return types.float64(types.int64, types.StarArgTuple.from_types(arguments)), generate

@@ -1,21 +1,27 @@
 """Setting up a `Machine` for a language, with a way back into Python for users' functions."""
 
 import ctypes
-import inspect
+import logging
 import numbers
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gp.language import Language
-from gp.numeric.loops import Rule
-from gp.numeric.primitives import BUILT_IN, OPCODES, Function, built_in_for, custom_function
-from gp.numeric.tape import BLOCK, FIRST_CUSTOM, ONES
+from gp.numeric.loops import N_KINDS, Rule
+from gp.numeric.native_rules import SIGNATURE, Shape, apply_rule, compile_rule
+from gp.numeric.primitives import OPCODES, Function, built_in_for, custom_function
+from gp.numeric.tape import BLOCK, FIRST_CUSTOM, FORWARD, LOSS, ONES, forward_rule
+from gp.numeric.tracers import Tracer, Untraceable
 
-_SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double))
+log = logging.getLogger(__name__)
+
+Rules = Mapping[tuple[int, int], tuple[Rule, int]]
 
 
 def new_memory(size: int, dtype: DTypeLike) -> NDArray[np.floating]:
@@ -29,14 +35,14 @@ def new_memory(size: int, dtype: DTypeLike) -> NDArray[np.floating]:
 def primitive_meanings(
     language: Language, codes: Iterable[int] | None = None
 ) -> tuple[NDArray[np.int32], dict[int, Function]]:
-    """The opcode of each primitive among `codes`, by default all; and the user's, by opcode."""
+    """The opcode of each primitive among `codes`, by default all; and those not in the kernels."""
     meaning = np.full(len(language.nodes), ONES, np.int32)
     custom = {}
     for code in range(language.first_argument) if codes is None else codes:
         if not language.arity[code]:
             continue
         node, function = language.nodes[code], array_function(language, code)
-        if isinstance(function, Function) and function is BUILT_IN.get(function.name):
+        if isinstance(function, Function) and function.name in OPCODES and function.built_in:
             meaning[code] = OPCODES[function.name]
             continue
         if not isinstance(function, Function):
@@ -53,8 +59,14 @@ def array_function(language: Language, code: int) -> Callable[..., Any]:
         raise ValueError(f"{node.name} has no function in the primitive set.")
     if (known := built_in_for(function)) and known.arity == node.arity:
         return known
-    # A function from a plain DEAP set may branch on its arguments, so it gets them singly.
-    return function if isinstance(function, Function) else np.vectorize(function, [float])
+    return function if isinstance(function, Function) else partial(_row_by_row, function)
+
+
+def _row_by_row(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A function of a plain DEAP set may branch, or catch a `ZeroDivisionError`."""
+    if isinstance(arguments[0], Tracer):
+        raise Untraceable("it was not added by gp.primitive_set, and so may need plain numbers")
+    return np.vectorize(function, [float])(*arguments)
 
 
 def terminal_value(language: Language, code: int) -> float:
@@ -66,21 +78,29 @@ def terminal_value(language: Language, code: int) -> float:
     return float(value)
 
 
+def calls_python(function: Function) -> bool:
+    """Whether a primitive can't be compiled, so that kernels must call back into Python for it."""
+    if function.built_in:
+        return False
+    return not _compiled(forward_rule(function), Shape(1, 2, 2), np.dtype(np.float32), True)
+
+
 class Callback:
-    """Applies rules with NumPy when a kernel asks, just as the compiled loops would.
+    """The rules that kernels call by address. Each is compiled on first use, or else run by NumPy.
 
     `rules` maps a kind of rule and an opcode to the rule and how many plain numbers it takes last.
     """
 
-    def __init__(
-        self, memory: NDArray[np.floating], rules: Mapping[tuple[int, int], tuple[Rule, int]]
-    ) -> None:
+    def __init__(self, memory: NDArray[np.floating], rules: Rules) -> None:
         self._errors: list[BaseException] = []
-        answers = _answers(_applier(memory, rules), self._errors)
+        table = np.empty(1 + N_KINDS * (1 + max((op for _, op in rules), default=0)), np.uint64)
+        answers = _answers(_applier(memory, rules, table), self._errors)
         next(answers)
-        self._function = _SIGNATURE(answers.send)
+        self._function = SIGNATURE(answers.send)
+        table[0] = memory.ctypes.data
         # ctypes.cast would make a cycle, which keeps the memory until the next collection.
-        self.address = ctypes.c_void_p.from_address(ctypes.addressof(self._function)).value or 0
+        table[1:] = ctypes.c_void_p.from_address(ctypes.addressof(self._function)).value or 0
+        self.table, self.address = table, table.ctypes.data
 
     @contextmanager
     def raising(self) -> Iterator[None]:
@@ -103,7 +123,7 @@ def _answers(
         try:
             call = yield np.nan
             while not errors:
-                call = yield apply(*call[1 : 1 + int(call[0])])
+                call = yield apply(call)
         except GeneratorExit:
             return
         except BaseException as error:
@@ -111,19 +131,41 @@ def _answers(
 
 
 def _applier(
-    memory: NDArray[np.floating], rules: Mapping[tuple[int, int], tuple[Rule, int]]
-) -> Callable[..., float]:
-    n_inputs = {key: len(inspect.signature(rule).parameters) for key, (rule, _) in rules.items()}
+    memory: NDArray[np.floating], rules: Rules, table: NDArray[np.uint64]
+) -> Callable[[Any], float]:
+    shapes: dict[tuple[int, int], Shape] = {}
 
-    def apply(kind: float, op: float, length: float, *arguments: float) -> float:
-        key = int(kind), int(op)
+    def apply(call: Any) -> float:
+        kind, op, length, *arguments = call[2 : 2 + int(call[1])]
+        key = kind, op = int(kind), int(op)
         rule, n_numbers = rules[key]
-        n_rows, n_outputs = len(arguments) - n_numbers, len(arguments) - n_inputs[key]
-        rows: Sequence[Any] = [memory[int(at) : int(at + length)] for at in arguments[:n_rows]]
-        results = rule(*rows[n_outputs:], *arguments[n_rows:])
-        results = results if isinstance(results, tuple) else (results,)
-        for row, result in zip(rows[:n_outputs], results, strict=False):
-            row[:] = result
-        return float(np.sum(results[n_outputs:]))
+        if key not in shapes:
+            shapes[key] = Shape.of(rule, len(arguments), n_numbers)
+            # Once is enough to say of a function that it runs in Python.
+            if address := _compiled(rule, shapes[key], memory.dtype, kind in (FORWARD, LOSS)):
+                table[1 + N_KINDS * op + kind] = address
+                return SIGNATURE(address)(call)
+        return apply_rule(rule, shapes[key], memory, length, arguments)
 
     return apply
+
+
+_addresses: WeakKeyDictionary[Rule, dict[Any, int]] = WeakKeyDictionary()
+
+
+def _compiled(rule: Rule, shape: Shape, dtype: np.dtype, report: bool) -> int:
+    """The address of a rule's machine code, or 0 if it has none."""
+    known = _addresses.setdefault(rule, {})
+    if (shape, dtype) not in known:
+        try:
+            known[shape, dtype] = compile_rule(rule, shape, dtype)
+        except Untraceable as reason:
+            known[shape, dtype] = 0
+            if report:
+                _report_once(rule.__name__, str(reason))
+    return known[shape, dtype]
+
+
+@cache
+def _report_once(name: str, reason: str) -> None:
+    log.warning("The function %s runs in Python, which is slower, because %s.", name, reason)

@@ -14,7 +14,9 @@ from typing import Any
 
 import numpy as np
 from deap.gp import PrimitiveSet
+from scipy import special
 
+from gp.numeric.duals import derivatives
 from gp.numeric.intervals import (
     Bounds,
     Range,
@@ -24,8 +26,10 @@ from gp.numeric.intervals import (
     power,
     quotient,
     sampled,
+    tangent,
     wave,
 )
+from gp.numeric.tracers import Tracer
 
 FunctionSpec = str | Callable[..., Any]
 
@@ -52,8 +56,17 @@ class Function:
     symbolic: str = ""
     aliases: tuple[Callable[..., Any], ...] = ()
 
+    @property
+    def built_in(self) -> bool:
+        return BUILT_IN.get(self.name) is self
+
+    @property
+    def stored_name(self) -> str:
+        """Its name in a model file, where a user's `erf` must not be taken for ours."""
+        return f"gp.{self.name}" if self.built_in and self.name not in OPCODES else self.name
+
     def __call__(self, *arguments: Any) -> Any:
-        if self.name in BUILT_IN:
+        if self.built_in:
             return self.apply(*arguments)
         return _on_copies(self.apply, *arguments)
 
@@ -62,7 +75,7 @@ class Function:
         return defined(self.bounds(*ranges), *ranges)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return as_function, (self.name if self.name in BUILT_IN else self.apply,)
+        return as_function, (self.name if self.built_in else self.apply,)
 
 
 def _built_in(
@@ -101,16 +114,26 @@ _TABLE = [
     _built_in("max", np.maximum, _chosen, "Max", None, max),
 ]
 
+OPCODES = {function.name: opcode for opcode, function in enumerate(_TABLE)}
+"""The primitives above are part of every kernel. Those below are compiled when a search uses them,
+and a user's own function may take the name of one."""
+
+_TABLE += [
+    _built_in("tan", np.tan, lambda x, out: (1 + out * out,), "tan", tangent),
+    _built_in("sinh", np.sinh, lambda x, out: (np.cosh(x),), "sinh"),
+    _built_in("cosh", np.cosh, lambda x, out: (np.sinh(x),), "cosh", even(np.cosh)),
+    _built_in("erf", special.erf, lambda x, out: (2 / np.pi**0.5 * np.exp(-x * x),), "erf"),
+    _built_in("log10", np.log10, lambda x, out: (1 / (x * np.log(10)),)),
+]
+
 BUILT_IN = {function.name: function for function in _TABLE}
-OPCODES = {name: opcode for opcode, name in enumerate(BUILT_IN)}
+_BY_IDENTITY = {id(same): one for one in _TABLE for same in (one, one.apply, *one.aliases)}
+_SLOPES = {function.apply: function.slopes for function in _TABLE}
 
 
 def built_in_for(function: Callable[..., Any]) -> Function | None:
     """The table's entry for a function such as `operator.add`, `math.sin` or `np.exp`."""
-    for entry in _TABLE:
-        if any(function is known for known in (entry, entry.apply, *entry.aliases)):
-            return entry
-    return None
+    return _BY_IDENTITY.get(id(function))
 
 
 def as_function(spec: FunctionSpec) -> Function:
@@ -126,7 +149,7 @@ def as_function(spec: FunctionSpec) -> Function:
     if known := built_in_for(spec):
         return known
     name = getattr(spec, "__name__", "")
-    if not name.isidentifier() or keyword.iskeyword(name) or name in BUILT_IN:
+    if not name.isidentifier() or keyword.iskeyword(name) or name in OPCODES:
         raise ValueError(f"{spec!r} needs a name of its own: define it with `def`.")
     return custom_function(name, _count_arguments(spec), spec)
 
@@ -135,7 +158,14 @@ def custom_function(name: str, arity: int, apply: Callable[..., Any]) -> Functio
     if arity not in (1, 2):
         raise ValueError(f"{name} takes {arity} arguments; a numeric primitive takes one or two.")
     safe = partial(_on_copies, apply)
-    return Function(name, arity, apply, partial(_differences, safe), sampled(safe))
+    return Function(name, arity, apply, lambda *xs: slopes_of(apply, *xs[:-1]), sampled(safe))
+
+
+def slopes_of(apply: Callable[..., Any], *arguments: Any) -> tuple[Any, ...]:
+    """A user's function's derivative by each argument: exact if traced, and else by differences."""
+    if isinstance(arguments[0], Tracer):
+        return derivatives(apply, _SLOPES, *arguments)
+    return _differences(partial(_on_copies, apply), *arguments)
 
 
 def _on_copies(apply: Callable[..., Any], *arguments: Any) -> Any:
@@ -149,8 +179,8 @@ def _count_arguments(function: Callable[..., Any]) -> int:
     return sum(p.default is p.empty for p in inspect.signature(function).parameters.values())
 
 
-def _differences(apply: Callable[..., Any], *arguments_and_result: Any) -> tuple[Any, ...]:
-    arguments = [np.asarray(values, np.float64) for values in arguments_and_result[:-1]]
+def _differences(apply: Callable[..., Any], *given: Any) -> tuple[Any, ...]:
+    arguments = [np.asarray(values, np.float64) for values in given]
     slopes = []
     for index, values in enumerate(arguments):
         nudge = 1e-6 * (abs(values) + 1e-3)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evosearch.jit import int64, lean_step
 from gp.language import CONSTANT
-from gp.numeric.loops import Rule, call_python, one_of, over_rows
+from gp.numeric.loops import N_KINDS, Rule, call_python, one_of, over_rows
 from gp.numeric.primitives import BUILT_IN, OPCODES, Function
 from gp.operators import Tree
 
@@ -29,11 +29,11 @@ FREE, PINNED = 1.0, 2.0
 """In the `RELAXED` column: whether the exponents are fitted, or kept as they are."""
 
 MUL = OPCODES["mul"]
-POWERS = len(BUILT_IN)
+POWERS = len(OPCODES)
 FIRST_CUSTOM = POWERS + 1
 
-FORWARD, BACKWARD, BOUNDS, LOSS = range(4)
-"""The kinds of rule that a kernel may ask Python to apply, for a user's function."""
+FORWARD, BACKWARD, BOUNDS, LOSS = range(N_KINDS)
+"""The kinds of rule that a kernel calls by address, for a function that it was built without."""
 
 _FIELDS = "op", "out", "a", "b", "a_scale", "b_scale"
 INSTRUCTION = np.dtype([(field, np.int32) for field in _FIELDS])
@@ -63,11 +63,12 @@ def forward_rule(function: Function) -> Rule:
     def rule(a: Any, b: Any, a_scale: Any, b_scale: Any) -> Any:
         return function.apply(*(a * a_scale, b * b_scale)[: function.arity])
 
+    rule.__name__ = function.name
     return rule
 
 
 def for_each_primitive(make_rule: Callable[[Function], Rule]) -> Any:
-    return one_of([make_rule(function) for function in BUILT_IN.values()])
+    return one_of([make_rule(BUILT_IN[name]) for name in OPCODES])
 
 
 _forward = for_each_primitive(forward_rule)

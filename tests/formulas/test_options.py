@@ -91,7 +91,7 @@ def test_a_users_formula_is_fitted_and_kept(X):
     [
         ("__import__('os').getcwd()", "only columns"),
         ("x0 + x9", "no column x9"),
-        ("sinh(x0)", "no function 'sinh'"),
+        ("sech(x0)", "no function 'sech'"),
         ("sin(x0, x1)", "takes 1"),
         ("x0 +", "syntax"),
         ("1e999*x0", "finite"),

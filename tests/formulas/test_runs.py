@@ -138,7 +138,7 @@ def test_once_time_is_up_only_the_fittest_are_scored_again(X, noisy, monkeypatch
     finalists, calls = SumSteps.finalists, []
 
     def loss(y_true, y_pred):
-        calls.append(None)
+        calls.append(np.asarray(y_pred))  # Needing an array keeps it from being compiled.
         return abs(y_true - y_pred)
 
     def counted(self, population, memories, clock):

@@ -124,9 +124,9 @@ def test_bad_input_names_the_cause():
 
 def test_ctrl_c_during_a_kernel_survives_its_next_call_to_python():
     callback = Callback(np.zeros(8), {})
-    from_kernel = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)(callback.address)
+    from_kernel = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)(int(callback.table[1]))
     # No bytecode runs between these two, as none does in a kernel.
-    steps = [_thread.interrupt_main, partial(from_kernel, (ctypes.c_double * 1)(0))]
+    steps = [_thread.interrupt_main, partial(from_kernel, (ctypes.c_double * 2)())]
     with pytest.raises(KeyboardInterrupt), callback.raising():
         list(map(operator.call, steps))
 

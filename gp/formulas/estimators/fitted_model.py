@@ -25,7 +25,7 @@ from gp.formulas.export.text import formula_text, quoted
 from gp.formulas.expression.tree import Expression, to_population, variable
 from gp.formulas.finishing.front import Entry
 from gp.language import Language
-from gp.numeric.primitives import BUILT_IN, as_function, primitive_set
+from gp.numeric.primitives import BUILT_IN, OPCODES, as_function, primitive_set
 
 if TYPE_CHECKING:
     import sympy
@@ -61,7 +61,7 @@ class FormulaModel(Exportable, ReadableModel):
     def pset_(self) -> PrimitiveSet:
         """The set for `program_`. Argument `i` is `features_[i]`: column `i`, if numeric."""
         used = [node.function for f in self._formulas for node in f.walk() if node.function]
-        return primitive_set([*BUILT_IN, *used], len(self.features_))
+        return primitive_set([*OPCODES, *used], len(self.features_))
 
     @property
     def program_(self) -> PrimitiveTree | list[PrimitiveTree]:
@@ -193,7 +193,8 @@ class FormulaModel(Exportable, ReadableModel):
         stored.check(self.n_features_in_)
         self._restore_targets(stored)
         self._restore_functions(functions)
-        known = BUILT_IN | {f.name: f for f in map(as_function, self._primitives_among(functions))}
+        known = {function.stored_name: function for function in BUILT_IN.values()}
+        known |= {f.name: f for f in map(as_function, self._primitives_among(functions))}
         self.features_, self.outputs_ = stored.features, stored.outputs
         self.pareto_front_ = [
             self._entry([from_tokens(t, known, len(stored.features)) for t in e.formulas], e.error)

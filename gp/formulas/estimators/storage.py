@@ -50,7 +50,9 @@ class Stored(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 def to_tokens(formula: Expression) -> Tokens:
     return [
-        node.name or (float(node.value or 0) if node.index is None else Input(node.index))
+        node.function.stored_name
+        if node.function
+        else (float(node.value or 0) if node.index is None else Input(node.index))
         for node in formula.walk()
     ]
 

@@ -11,7 +11,7 @@ from evosearch.export.terms import Term
 from evosearch.learning.description import ColumnDescription
 from gp.formulas.data.features import Feature
 from gp.formulas.expression.tree import Expression
-from gp.numeric.primitives import BUILT_IN, Function
+from gp.numeric.primitives import Function
 
 _OPERATORS: dict[str, Callable[..., Term]] = {
     "add": operator.add,
@@ -44,7 +44,7 @@ def _input(feature: Feature) -> Term:
 
 
 def _call(function: Function, *arguments: Term) -> Term:
-    if function.name not in BUILT_IN:
+    if not function.built_in:
         return t.call_own(function.name, *arguments)
     if function.name in _OPERATORS:
         return _OPERATORS[function.name](*arguments)

@@ -70,6 +70,8 @@ def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
         return sympy.Mul(*factors, evaluate=not (factors[0].is_Number and factors[1].is_Add))
     if function.name in _OPERATORS:
         return _OPERATORS[function.name](*arguments)
+    if function is BUILT_IN["log10"]:
+        return sympy.log(*arguments, 10)
     if function.symbolic:
         # Min and Max spend seconds comparing their arguments. Abs would take x to be complex,
         # and an x that is declared real doesn't equal a user's Symbol("x").

@@ -9,8 +9,13 @@ from typing import Any
 import numpy as np
 
 from gp.numeric.loops import Rule
+from gp.numeric.primitives import slopes_of
+from gp.numeric.tracers import Tracer
 
 Surrogate = Callable[[Any, Any, Any], tuple[Any, Any, Any]]
+
+_NUDGE = 0.01
+"""A user's loss that can't be traced is differenced over this share of its width."""
 
 
 def _squared(prediction: Any, target: Any, width: Any) -> tuple[Any, Any, Any]:
@@ -51,11 +56,15 @@ def surrogate_for(loss: Callable[[Any, Any], Any]) -> Surrogate:
     """For a user's `loss(y_true, y_pred)`: a parabola of the same slope, least at the target."""
 
     def surrogate(prediction: Any, target: Any, width: float) -> tuple[Any, Any, Any]:
-        prediction, target = np.float64(prediction), np.float64(target)
-        fall = (loss(target, prediction - width) - loss(target, prediction + width)) / (4 * width)
+        if isinstance(prediction, Tracer):
+            fall = -0.5 * slopes_of(loss, target, prediction)[1]
+        else:
+            prediction, target, nudge = np.float64(prediction), np.float64(target), _NUDGE * width
+            fall = (loss(target, prediction - nudge) - loss(target, prediction + nudge)) / nudge / 4
         weight = np.maximum(abs(fall) / np.maximum(abs(target - prediction), width), 1e-30)
         return loss(target, prediction), fall / weight, weight
 
+    surrogate.__name__ = getattr(loss, "__name__", "loss")
     return surrogate
 
 
@@ -67,4 +76,5 @@ def loss_rule(surrogate: Surrogate) -> Rule:
         seed = root_weight if weight is None else root_weight * np.sqrt(weight)
         return residual * seed, seed, value * root_weight * root_weight
 
+    rule.__name__ = surrogate.__name__
     return rule
