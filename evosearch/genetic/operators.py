@@ -24,7 +24,7 @@ def two_point(pairs: int, length: int, rng: np.random.Generator) -> Mask:
 
 
 def uniform(pairs: int, length: int, rng: np.random.Generator) -> Mask:
-    """Each place by the toss of a coin."""
+    """Each place with probability one half."""
     return rng.integers(2, size=(pairs, length), dtype=bool)
 
 

@@ -1,4 +1,4 @@
-"""For each city, the few others that a short tour is likely to join it to."""
+"""Candidate lists: for each city, the few others that a short tour is likely to join it to."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,8 @@ from evosearch.problems.distances import GLOBE, MATRIX, Distances
 
 WIDTH = 16
 NEAREST = 6
+"""So many of the candidates are its nearest. The rest leave room for its Delaunay neighbours,
+which join clusters."""
 
 Pairs = NDArray[np.intp]
 """Two rows: cities, and a candidate of each."""
@@ -57,7 +59,7 @@ def _flattened(places: NDArray[np.float64], rule: int) -> NDArray[np.float64]:
 
 
 def _spread_out(places: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.float64]:
-    """Places shaken a little, so that none coincide or fall exactly in line."""
+    """Places with a little noise, so that none coincide or fall exactly in line."""
     points = (places - places.mean(axis=0)) / (np.ptp(places, axis=0).max() or 1.0)
     return points + rng.normal(scale=1e-7, size=points.shape)
 

@@ -17,6 +17,7 @@ Groups = NDArray[np.int64]
 """Each node's group, in the order of `nodes`."""
 
 TRIES = 16
+"""Draws in search of a node on a border, where most useful swaps are."""
 
 
 class _Grouping(Problem):

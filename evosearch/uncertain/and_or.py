@@ -117,7 +117,7 @@ def _with_loops(graph: Graph, goals: list[State]) -> Solution:
 
 
 def _without_risks(graph: Graph, hopeful: Solution) -> Graph:
-    """A state that loses its last step is a risk in its turn."""
+    """A state that loses its last step becomes a dead end too."""
     steps = {state: dict(enumerate(graph[state])) for state in graph}
     leading_to = _reversed(graph)
     lost = [outcome for outcome in leading_to if outcome not in hopeful]

@@ -39,7 +39,7 @@ def online_dfs(world: World, start: State, **options: Unpack[Options]) -> Result
 
 
 def lrta_star(world: World, start: State, *, trials: int = 1, **options: Unpack[Options]) -> Result:
-    """Learning real-time A*: go where the goal seems nearest, and correct the guess left behind.
+    """Learning real-time A*: go where the goal seems nearest, and update the last estimate.
 
     Guesses start from `world.estimate`. With several `trials`, the agent is put back at `start`
     and keeps what it has learned; if no guess is too high, its walks converge on a cheapest one.
@@ -149,7 +149,7 @@ def _depth_first(agent: _Agent, state: State) -> list[Action]:
 
 def _learning(agent: _Agent, state: State) -> list[Action]:
     guesses, untried = agent.guesses, agent.untried[state]
-    # Shut in, the guesses would rise for ever. Looking only now and then keeps steps cheap.
+    # With no way to a goal, estimates rise for ever. Checking seldom keeps steps cheap.
     if not untried and agent.steps_without_news >= len(agent.known):
         agent.steps_without_news = 0
         if not agent.way_out(state):

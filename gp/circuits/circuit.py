@@ -20,7 +20,9 @@ TERMINALS = {"0": GROUND, "out": OUT, "in": IN}
 
 _NODE = re.compile(r"0|in|out|n[1-9][0-9]*")
 _CHECKED_SAMPLES = 2000
+"""For each band edge, in the final check: ten times as many as the finest tuning has."""
 _ACROSS_A_RESONANCE = np.array([-4, -2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2, 4])
+"""Offsets from a pole's frequency, in half-widths of its peak."""
 
 
 class Part(NamedTuple):
