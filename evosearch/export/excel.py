@@ -136,7 +136,8 @@ class _Printer:
             expected.append(f"{column.name} in {letter}, {notes.expectation(column, _KINDS)}")
             tests.append(f"TRIM(${letter}$1)<>{_string(_trimmed(column.name))}")
             if column.kind != "category":
-                tests.append(f'IF(ISTEXT(${letter}2),TRIM(${letter}2)<>"")')
+                truth = f",ISLOGICAL(${letter}2)" * (column.kind != "boolean")
+                tests.append(f'IF(ISTEXT(${letter}2),TRIM(${letter}2)<>""{truth})')
         note = _string(f"Expects {'; '.join(expected)}.")
         return f"=IF({_any(tests)},{note},{body})"
 

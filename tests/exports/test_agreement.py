@@ -1,5 +1,6 @@
 """The command line, a loaded model and every export agree, on generated tables of every kind."""
 
+import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -248,6 +249,18 @@ def test_every_output_in_excel_and_c(fitted, libreoffice, c_compiler, assert_sam
         assert_same(sheet, as_exported(output, expected), 1e-9)
         found = c_compiler(model.to_c(output=output), model.columns_, table)
         assert_same(found, as_exported(output, expected), 1e-9)
+
+
+def test_rules_on_timedeltas_held_as_objects(python):
+    X = pd.DataFrame({"wait": [datetime.timedelta(hours=h) for h in range(40)]}, dtype=object)
+    y = np.arange(40) < 10
+    assert (python(GabilClassifier(random_state=0).fit(X, y))["predict"](X) == y).all()
+
+
+def test_the_tennis_rules_in_each_database(database, request):
+    days = pd.read_csv(request.config.rootpath / "datasets" / "play-tennis.csv")
+    model = GabilClassifier(random_state=0).fit(days.drop(columns="play"), days["play"])
+    assert database.run(model, days).tolist() == days["play"].tolist()
 
 
 @pytest.mark.parametrize("name", ["rules", "regressor", "classifier", "transformer"])

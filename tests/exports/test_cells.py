@@ -149,6 +149,12 @@ def test_a_missing_column_is_an_error(reader, matcher, database):
                 database.select(model.to_sql(dialect))
 
 
+def test_a_category_may_have_its_columns_name(matcher, sqlite):
+    sqlite.load(column(["x", "y"]))
+    assert sqlite.select(matcher(["x", "y"]).to_sql()).tolist() == [0, 1]
+    assert sqlite.select(matcher(["y"], complete=False).to_sql()).tolist() == [-2, 0]
+
+
 def test_standard_sql_compares_times_rightly_or_stops(handmade, database):
     later = t.cases([(t.number(0) > ZONED[3].timestamp(), t.whole(1))], t.whole(0))
     sql = handmade(column(ZONED), Outputs("A test", {"y": later})).to_sql()

@@ -153,7 +153,7 @@ class Database:
 
     def time(self, x: str, column: ColumnDescription) -> Reading:
         raise ValueError(
-            f"Column {column.name!r} holds times, which Graftwood can't count in {self.title}. "
+            f"Column {column.name!r} holds times, which this export can't read in {self.title}. "
             "Name a dialect such as sqlite, duckdb, postgres or mysql."
         )
 

@@ -51,7 +51,7 @@ class Standard(Database):
             layout = f"SUBSTR({text}, 5, 1) <> '-' OR SUBSTR({text}, 11, 1) = 'T'"
             return f"{layout} OR ('1' <> 1 AND {offset})"
         # SQLite takes the name of a missing column for a string, and MySQL any name in quotes.
-        may_be_named = column.name in map(str, column.categories)
+        may_be_named = not column.complete or column.category_of(column.name) in column.categories
         is_name = "" if may_be_named else self.among(self.as_text(x), [column.name])
         return super().unreadable(column) or is_name
 
@@ -311,10 +311,15 @@ class Other(Database):
         "BigQuery": "UNIX_MICROS(CAST({} AS TIMESTAMP)) / 1e6",
         "ClickHouse": "toUnixTimestamp64Micro(toDateTime64({}, 6, 'UTC')) / 1e6",
         "Databricks": "UNIX_MICROS(CAST({} AS TIMESTAMP)) / 1e6",
+        "Redshift": "CAST(EXTRACT(EPOCH FROM {}) AS DOUBLE PRECISION)",
         "Snowflake": "DATE_PART(EPOCH_MICROSECOND, CAST({} AS TIMESTAMP_TZ)) / 1e6",
         "Spark": "UNIX_MICROS(CAST({} AS TIMESTAMP)) / 1e6",
         "Trino": "TO_UNIXTIME({})",
     }
+
+    def as_text(self, x: str) -> str:
+        """Oracle can't compare its unbounded text."""
+        return self._cast(x, "VARCHAR(4000)" if self.title == "Oracle" else "TEXT")
 
     def expectation(self, column: ColumnDescription) -> str:
         if column.kind == "time":
