@@ -169,6 +169,11 @@ class _Printer:
             case "fill" | "is_undefined" | "and" | "or":
                 name = {"fill": "IFERROR", "is_undefined": "ISERROR"}.get(term.kind, term.kind)
                 return infix.applied(name.upper(), parts, "")
+            case "highest":
+                scores, labels = (",".join(p.text for p in half) for half in t.halves(parts))
+                places = ",".join(str(place + 1) for place in range(len(parts) // 2))
+                best = f"MATCH(MAX({scores}),CHOOSE({{{places}}},{scores}),0)"
+                return Text(f"CHOOSE({best},{labels})")
             case "cases":
                 branches, default = t.branches_of(parts)
                 opening = "".join(f"IF({test.text},{value.text}," for test, value in branches)

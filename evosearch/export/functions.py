@@ -115,6 +115,10 @@ def with_definitions(roots: Sequence[Term], lacking: Collection[str], language: 
         name = term.value
         if term.kind == "call_own":
             raise ValueError(f"The model calls your function {name}, so only Python can run it.")
+        if term.kind == "highest" and "highest" in lacking:
+            scores, labels = t.halves(parts)
+            wins = (t.all_of(x >= later for later in scores[k + 1 :]) for k, x in enumerate(scores))
+            return t.cases(zip(wins, labels, strict=True))
         if term.kind != "call" or name not in (*lacking, *_NUMPY_ONLY):
             return replace(term, parts=tuple(parts)) if parts else term
         if not (definition := FUNCTIONS[name].definition):

@@ -39,6 +39,6 @@ def softmax(scores: Sequence[Term]) -> list[Term]:
 
 
 def highest(scores: Sequence[Term]) -> Term:
-    """The label of the first of the highest scores."""
-    wins = (t.all_of(own >= later for later in scores[k + 1 :]) for k, own in enumerate(scores))
-    return t.cases((condition, t.label(k)) for k, condition in enumerate(wins))
+    """The label of the first of the highest scores, none of which may be undefined."""
+    labels = map(t.label, range(len(scores)))
+    return Term("highest", (*map(t.constant, scores), *labels)) if len(scores) > 1 else t.label(0)

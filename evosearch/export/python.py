@@ -190,6 +190,9 @@ class _Printer:
                 return Text(f"(1.0 * {infix.applied(f'{term.value}_function', copies).text})")
             case "cases":
                 return _select(*t.branches_of(parts))
+            case "highest":
+                scores = infix.applied("np.broadcast_arrays", t.halves(parts)[0])
+                return Text(f"np.argmax({scores.text}, axis=0)")
             case "and" | "or":
                 joint = " & " if term.kind == "and" else " | "
                 return Text(joint.join(part.within(SUM) for part in parts), COMPARISON)

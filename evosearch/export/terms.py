@@ -157,6 +157,11 @@ def branches_of(parts: Sequence[T]) -> tuple[list[tuple[T, T]], T]:
     return list(zip(parts[:-1:2], parts[1::2], strict=True)), parts[-1]
 
 
+def halves(parts: Sequence[T]) -> tuple[Sequence[T], Sequence[T]]:
+    """The scores and the labels, from the parts of `outputs.highest` in any form."""
+    return parts[: len(parts) // 2], parts[len(parts) // 2 :]
+
+
 def clip(value: Term, low: float, high: float) -> Term:
     below = [(value < low, low)] if low > -math.inf else []
     above = [(value > high, high)] if high < math.inf else []

@@ -128,11 +128,23 @@ def test_other_terms_in_c_and_excel(other_terms, c_compiler, libreoffice, assert
     assert_same(libreoffice([(ROWS, model.to_excel())])[0], expected)
 
 
-def test_the_first_of_the_highest_scores_wins(handmade, sqlite):
+@pytest.fixture
+def scores(handmade):
     frame = pd.DataFrame({"a": [1, 2, 0, 0], "b": [1, 3, 2, 0], "c": [0, 1, 2, 1]})
-    best = highest(list(map(t.number, range(3))))
-    model = handmade(frame, Outputs("Scores", {"class": best}), "abc")
-    assert "".join(sqlite.run(model, frame)) == "abbc"
+    best = highest([t.number(0), t.number(1), t.number(2), t.constant(0.5)])
+    return handmade(frame, Outputs("Scores", {"class": best}), "abcd"), frame
+
+
+def test_the_first_of_the_highest_scores_wins(scores, python, database):
+    model, frame = scores
+    assert "".join(python(model)["predict"](frame)) == "".join(database.run(*scores)) == "abbc"
+    assert database.dialect == "mysql" or "".join(database.select(model.to_sql())) == "abbc"
+
+
+def test_the_highest_score_in_excel_and_c(scores, libreoffice, c_compiler):
+    model, frame = scores
+    assert "".join(libreoffice([(frame, model.to_excel())])[0]) == "abbc"
+    assert c_compiler(model.to_c(), model.columns_, frame).tolist() == [1, 2, 2, 3]
 
 
 @pytest.mark.parametrize(

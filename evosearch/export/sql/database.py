@@ -36,6 +36,7 @@ class Database:
     title = ""
     lacks: tuple[str, ...] = ("erf", "sinh", "cosh", "tanh")
     float_suffix = "e0"
+    greatest = "GREATEST"
     kinds = {  # noqa: RUF012
         "number": "a number",
         "boolean": "a Boolean, or 1 or 0",

@@ -24,6 +24,7 @@ class Standard(Database):
     """SQL that SQLite, DuckDB and PostgreSQL all take. Where one would guess, the query stops."""
 
     title = "standard SQL"
+    lacks = (*Database.lacks, "highest")
     kinds = Database.kinds | {
         "time": "a date or a timestamp; in SQLite, text such as 2024-01-31 09:30:00, in UTC"
     }
@@ -81,6 +82,7 @@ class SQLite(Database):
 
     lacks = ("erf",)
     float_suffix = ""
+    greatest = "MAX"
     kinds = Database.kinds | {
         "time": "text such as 2024-01-31 or 2024-01-31T09:30:00+02:00; with no offset, in UTC",
         "duration": "a number of seconds, or text such as 9:30 or 26:05:01.5",

@@ -69,7 +69,7 @@ class _Printer:
 
     def _value(self, term: Term) -> str:
         sql = self._text(term)
-        is_float = term.kind not in ("label", "whole", "undefined")
+        is_float = term.kind not in ("label", "highest", "whole", "undefined")
         return self.database.as_result(sql) if is_float else sql
 
     def _text(self, term: Term) -> str:
@@ -106,6 +106,15 @@ class _Printer:
                 return exp.Case(
                     ifs=[exp.If(this=test, true=value) for test, value in branches],
                     default=None if isinstance(default, exp.Null) else default,
+                )
+            case "highest":
+                scores, labels = t.halves(parts)
+                copies = [score.copy() for score in scores]
+                return exp.Case(
+                    this=exp.Anonymous(this=self.database.greatest, expressions=copies),
+                    ifs=[
+                        exp.If(this=s, true=label) for s, label in zip(scores, labels, strict=True)
+                    ],
                 )
             case "and":
                 return exp.and_(*parts, copy=False)
