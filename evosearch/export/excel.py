@@ -36,7 +36,7 @@ def to_excel(program: Program, header: Sequence[str]) -> str:
         raise TypeError("header must be a list of the names in the sheet's first row.")
     letters = {index: _letters(_place(c.name, header)) for index, c in program.columns.items()}
     # Only POWER has values that NumPy lacks, such as the cube root of -8.
-    roots = guarded(with_definitions(program.terms, (), "Excel"), ["pow"], infinities=False)
+    roots = guarded(with_definitions(program.terms, ()), ["pow"], infinities=False)
     if max(t.translate(roots, lambda _, sizes: 1 + sum(sizes))) > MOST_CHARACTERS:
         raise ValueError(_TOO_LARGE)
     formulas = [_Printer(program, letters).formula(root) for root in roots]

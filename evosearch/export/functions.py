@@ -7,8 +7,11 @@ error, MATLAB turns to complex numbers, and neither databases nor spreadsheets h
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, reduce
 from typing import Any
+
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import erfcx
 
 from evosearch.export import terms as t
 from evosearch.export.terms import Term
@@ -18,6 +21,8 @@ Branches = list[tuple[Term, float]]
 _HUGE = 1e300
 """Stands in for infinity, with room left for a coefficient."""
 _LARGEST_EXPONENT = math.floor(math.log(_HUGE))
+_ERF_LEVEL, _ERF_DEGREE = 6, 18
+"""Beyond 6, erf is 1 in a double. Up to there, a polynomial of this degree gives it to 1e-14."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,22 @@ def _exp(x: Term) -> Term:
     return t.call("exp", x)
 
 
+def _erf(x: Term) -> Term:
+    """From erfc(z) = exp(-z²) erfcx(z), whose second factor is smooth in (z - 2)/(z + 2)."""
+
+    def erfcx_at(place: Any) -> Any:
+        return erfcx(2 * (1 + place) / (1 - place))
+
+    size = t.call("abs", x)
+    place = 1 - 4 / (size + 2)
+    series = Chebyshev.interpolate(erfcx_at, _ERF_DEGREE, (-1, 1 - 4 / (_ERF_LEVEL + 2)))
+    highest, *others = series.convert(kind=Polynomial).coef[::-1].tolist()
+    factor = reduce(lambda total, c: total * place + c, others, t.constant(highest))
+    rest = 1 - _exp(-size * size) * factor
+    sign = t.cases([(x > 0, 1), (x < 0, -1)], 0)
+    return sign * t.cases([(size > _ERF_LEVEL, 1)], rest)
+
+
 FUNCTIONS = {
     "pow": Function(
         "np.power", "POWER", "POWER", "Pow", _power_domain, _power_extremes, levels_off=True
@@ -96,7 +117,7 @@ FUNCTIONS = {
     "sinh": Function(definition=lambda x: (_exp(x) - _exp(-x)) / 2),
     "cosh": Function(definition=lambda x: (_exp(x) + _exp(-x)) / 2),
     "tanh": Function(definition=lambda x: 1 - 2 / (_exp(2 * x) + 1), levels_off=True),
-    "erf": Function("np.vectorize(math.erf)", levels_off=True),
+    "erf": Function("np.vectorize(math.erf, [float])", definition=_erf, levels_off=True),
     "abs": Function(sympy="Abs"),
     "floor": Function(excel="INT"),
     "min": Function("np.minimum", definition=lambda x, y: t.cases([(x <= y, x), (x > y, y)])),
@@ -108,7 +129,7 @@ _NUMPY_ONLY = ("min", "max", "log10")
 """Elsewhere, min and max pass over an undefined argument, and log10 has many spellings."""
 
 
-def with_definitions(roots: Sequence[Term], lacking: Collection[str], language: str) -> list[Term]:
+def with_definitions(roots: Sequence[Term], lacking: Collection[str]) -> list[Term]:
     """Spell out the functions that a language is `lacking`."""
 
     def rule(term: Term, parts: list[Term]) -> Term:
@@ -121,8 +142,8 @@ def with_definitions(roots: Sequence[Term], lacking: Collection[str], language: 
             return t.cases(zip(wins, labels, strict=True))
         if term.kind != "call" or name not in (*lacking, *_NUMPY_ONLY):
             return replace(term, parts=tuple(parts)) if parts else term
-        if not (definition := FUNCTIONS[name].definition):
-            raise ValueError(f"The model calls {name}, which {language} lacks.")
+        definition = FUNCTIONS[name].definition
+        assert definition, name
         return definition(*parts)
 
     return t.translate(roots, rule)

@@ -103,7 +103,7 @@ class _Routine:
         self.arguments = {k: notes.variable(k, column) for k, column in program.columns.items()}
         self.steps: list[tuple[sympy.Symbol, Any]] = []
         self.labels_are_numbers = not any(isinstance(c, str) for c in program.classes)
-        roots = with_definitions(program.terms, ["highest"], language)
+        roots = with_definitions(program.terms, ["highest"])
         roots = guarded(roots, checked, infinities=True)
         self._shared = t.shared(roots)
         # SymPy would reorder sums, cancel terms, and forget that NaN fails every comparison.

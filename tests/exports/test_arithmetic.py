@@ -28,7 +28,6 @@ ROWS = pd.DataFrame(
     columns=["a", "b", "c"],
 )
 EXTREMES = pd.DataFrame({"a": [0.0, 5000, -5000, 2], "b": [1.0, 0, -1, 0], "c": [3, 4, 5, 6]})
-EVERYWHERE = [name for name in BUILT_IN if name != "erf"]
 
 
 def logistic(x):
@@ -38,7 +37,7 @@ def logistic(x):
 def random_formula(rng, depth):
     if depth == 0:
         return [A, B][rng.integers(2)]
-    function = BUILT_IN[rng.choice([*EVERYWHERE, *["add", "sub", "mul", "div", "neg"] * 4])]
+    function = BUILT_IN[rng.choice([*BUILT_IN, *["add", "sub", "mul", "div", "neg"] * 4])]
     parts = [random_formula(rng, depth - 1)]
     if function.arity == 2:
         constant = number(rng.choice([-1, 1, -2.5, 0.1, 3]))
@@ -48,7 +47,7 @@ def random_formula(rng, depth):
 
 def problems():
     rng = np.random.default_rng(0)
-    yield ROWS, [call(name, *(A, B)[: BUILT_IN[name].arity]) for name in EVERYWHERE]
+    yield ROWS, [call(name, *(A, B)[: BUILT_IN[name].arity]) for name in BUILT_IN]
     powers = [call("pow", A, number(power)) for power in (-2, -1, -0.5, 0.5, 1 / 3, 3)]
     shifted = call("mul", number(0.1), call("sub", C, number(1.7e9)))
     yield ROWS, [*powers, shifted, call("div", C, C), call("neg", call("square", A)), number(2)]
@@ -71,9 +70,9 @@ def case(request, handmade):
     return model, frame, np.where(np.isfinite(values), values, np.nan)
 
 
-def test_python_is_exact(case, python):
+def test_python(case, python):
     model, frame, expected = case
-    np.testing.assert_array_equal(python(model)["predict"](frame), expected)
+    np.testing.assert_allclose(python(model)["predict"](frame), expected, rtol=1e-14)
 
 
 def test_sql(case, database, assert_same):
@@ -91,6 +90,13 @@ def test_c(case, c_compiler, assert_same):
 def test_excel(case, libreoffice, assert_same):
     model, frame, expected = case
     assert_same(libreoffice([(frame, model.to_excel())])[0], expected, rtol=1e-9)
+
+
+def test_sql_has_erf_to_rounding(handmade, database):
+    frame = pd.DataFrame({"x": [*np.linspace(-7, 7, 141), 1e300, np.nan]})
+    model = handmade(frame, Outputs("erf", {"y": t.call("erf", t.number(0))}))
+    found = pd.Series(database.run(model, frame), dtype=float)
+    np.testing.assert_allclose(found, frame["x"].map(math.erf), rtol=0, atol=1e-14)
 
 
 def test_every_primitive_has_an_export():
@@ -150,7 +156,6 @@ def test_the_highest_score_in_excel_and_c(scores, libreoffice, c_compiler):
 @pytest.mark.parametrize(
     ("term", "export", "message"),
     [
-        (t.call("erf", t.number(0)), "to_sql", "erf, which standard SQL lacks"),
         (t.call_own("gate", t.number(0)), "to_c", "your function gate"),
         (t.total([t.number(0)] * 3000), "to_excel", "8,192 characters"),
     ],

@@ -28,7 +28,7 @@ _EXACT_DIGITS = 15
 def to_sql(program: Program, dialect: str | None) -> str:
     printer = _Printer(program, dialect)
     database = printer.database
-    roots = with_definitions(program.terms, database.lacks, database.title)
+    roots = with_definitions(program.terms, database.lacks)
     roots = guarded(roots, FUNCTIONS, infinities=False)
     if sum(t.translate(roots, lambda _, sizes: 1 + sum(sizes))) > MOST_NODES:
         raise ValueError(f"As SQL, this model would have over {MOST_NODES:,} parts.")
