@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping
 
+from evosearch.export.matching import holds_only
 from evosearch.learning.description import ColumnDescription
 
 _WIDTH = 96
@@ -27,7 +28,7 @@ def variable(index: int, column: ColumnDescription) -> str:
 
 def expectation(column: ColumnDescription, kinds: Mapping[str, str]) -> str:
     """What a column must hold, where `kinds` has a language's words for each kind."""
-    words = kinds[column.kind]
+    words = kinds["boolean" if holds_only(column, bool) else column.kind]
     if column.unit == "%":
         words += " (5% is 0.05)"
     elif column.unit:
@@ -38,7 +39,8 @@ def expectation(column: ColumnDescription, kinds: Mapping[str, str]) -> str:
 def matching(column: ColumnDescription) -> str:
     """How a category must be spelled."""
     ignored = {"trimmed": "; padding is ignored", "folded": "; case and padding are ignored"}
-    return ignored.get(column.match, "") if column.kind == "category" else ""
+    has_text = any(isinstance(category, str) for category in column.categories)
+    return ignored.get(column.match, "") if has_text else ""
 
 
 def comment(lines: Iterable[str], prefix: str) -> str:

@@ -257,6 +257,15 @@ def test_rules_on_timedeltas_held_as_objects(python):
     assert (python(GabilClassifier(random_state=0).fit(X, y))["predict"](X) == y).all()
 
 
+def test_standard_sql_reads_a_frame_as_pandas_stores_it(sqlite):
+    X = typed_table(np.random.default_rng(0), ROWS)[["day", "member"]]
+    X["code"] = pd.Categorical(np.arange(ROWS) % 4)
+    y = (X["day"] > "2024-09-01") | X["member"] & (X["code"] == 2)
+    X.to_sql("stored", sqlite.connection)
+    sql = GabilClassifier(random_state=0).fit(X, y).to_sql()
+    assert [label for (label,) in sqlite.connection.execute(f"SELECT {sql} FROM stored")] == list(y)
+
+
 def test_the_tennis_rules_in_each_database(database, request):
     days = pd.read_csv(request.config.rootpath / "datasets" / "play-tennis.csv")
     model = GabilClassifier(random_state=0).fit(days.drop(columns="play"), days["play"])

@@ -192,6 +192,7 @@ CATEGORIES = {
     "codes": ([1, 20], {}, [20.0, 1.0, 3.0, None], [1, 0, -2, -1]),
     "codes as text": ([1, 20], {}, ["20", "1"], [1, 0]),
     "codes that lost a zero": (["02134", "7"], {}, [2134, 7, 5], [0, 1, -2]),
+    "long codes": ([2**60, 2**60 + 1], {}, [2**60 + 1, 2**60 + 2], [1, -2]),
     "truths": ([False, True], {}, [True, False], [1, 0]),
     "truths as text": ([False, True], {}, ["TRUE", "false", None], [1, 0, -1]),
 }
@@ -204,7 +205,7 @@ def test_categories(matcher, database, python, known, changes, cells, places):
     model = matcher(known, **changes)
     assert python(model)["predict"](column(cells)).tolist() == places
     assert database.run(model, column(cells)).tolist() == places
-    is_refused = database.dialect == "mysql" or cells == ["20", "1"]
+    is_refused = database.dialect == "mysql" or (database.dialect, cells[0]) == ("postgres", "20")
     if not is_refused:
         assert database.select(model.to_sql()).tolist() == places
 
@@ -215,7 +216,8 @@ def test_a_line_end_or_a_tab_is_padding(matcher, database):
 
 
 def test_categories_in_a_spreadsheet_and_in_c(matcher, libreoffice, c_compiler):
-    cases = [(matcher(k, **changes), column(c), p) for k, changes, c, p in CATEGORIES.values()]
+    within_doubles = (case for name, case in CATEGORIES.items() if name != "long codes")
+    cases = [(matcher(k, **changes), column(c), p) for k, changes, c, p in within_doubles]
     results = libreoffice([(frame, model.to_excel()) for model, frame, _ in cases])
     for found, (model, frame, places) in zip(results, cases, strict=True):
         assert found.tolist() == places

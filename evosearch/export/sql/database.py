@@ -182,7 +182,7 @@ class Database:
 
     def one_of(self, column: ColumnDescription, values: Sequence[Category]) -> str:
         x = self.name(column.name)
-        if not _is_text_column(column):
+        if not _is_text_column(column) and not holds_only(column, bool):
             numbers = ", ".join(repr(value + 0) for value in values if not isinstance(value, str))
             return f"{self.read(column).value} IN ({numbers})"
         forms = self.as_text(x), self.trimmed(x), f"LOWER({self.trimmed(x)})"
@@ -194,7 +194,8 @@ class Database:
         return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
 
     def none_of(self, column: ColumnDescription, values: Sequence[Category]) -> str:
-        cell = self.name(column.name) if _is_text_column(column) else self.read(column).value
+        is_text = _is_text_column(column) or holds_only(column, bool)
+        cell = self.name(column.name) if is_text else self.read(column).value
         return f"({cell} IS NULL OR NOT {self.one_of(column, values)})"
 
     def among(self, x: str, texts: Iterable[str]) -> str:
@@ -204,4 +205,7 @@ class Database:
 
 def _is_text_column(column: ColumnDescription) -> bool:
     """Categories that are all numbers or truths are compared as such, so that 7.00 is 7."""
-    return column.kind == "category" and not holds_only(column, bool, int, float)
+    fit_a_double = holds_only(column, bool, int, float) and all(
+        abs(float(value)) < 2**53 for value in column.categories
+    )
+    return column.kind == "category" and not fit_a_double

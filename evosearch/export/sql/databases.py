@@ -57,7 +57,9 @@ class Standard(Database):
         return super().unreadable(column) or is_name
 
     def plain_number(self, x: str, column: ColumnDescription) -> Reading:
-        """In SQLite, any text is greater than any number."""
+        if column.kind == "category":  # pandas stores such codes in SQLite as text.
+            return Reading(self.as_double(x), f"{self.as_double(x)} <> {x}")
+        # In SQLite, any text is greater than any number.
         limit = LONGEST_DURATION if column.kind == "duration" else "1.7e308"
         return Reading(self.as_double(x), f"COALESCE({x}, 0) > {limit}")
 
