@@ -24,8 +24,7 @@ from evosearch.learning.columns import Kind, as_categories, has_zone, kind_of
 
 MOST_CATEGORIES_LISTED = 60
 """Up to this many, all of a used column's categories are kept, so that new ones are noticed."""
-MOST_PUBLIC_CATEGORIES = 20
-"""A column with more categories may hold names or addresses, which are not shown without need."""
+_MOST_PUBLIC_CATEGORIES = 20
 
 
 class ColumnDescription(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
@@ -108,6 +107,12 @@ class ColumnDescription(msgspec.Struct, frozen=True, omit_defaults=True, dict=Tr
     @cached_property
     def _matcher(self) -> Callable[[Category], Category | None]:
         return category_matcher(self.categories, self.match, self.gap_words)
+
+
+def may_name_people(categories: Sequence[Category]) -> bool:
+    """Whether there are many categories, or e-mail addresses. Neither is shown without need."""
+    many = len(categories) > _MOST_PUBLIC_CATEGORIES
+    return many or any(re.search(r"\w@\w", str(category)) for category in categories)
 
 
 def describe_columns(

@@ -18,8 +18,8 @@ from evosearch.learning.cells.spelling import Category
 from evosearch.learning.columns import column_names, read_frame
 from evosearch.learning.description import (
     MOST_CATEGORIES_LISTED,
-    MOST_PUBLIC_CATEGORIES,
     ColumnDescription,
+    may_name_people,
 )
 from evosearch.learning.reading import read_column, warn_of_unseen
 
@@ -108,8 +108,8 @@ class ReadableModel(BaseEstimator):
 
     def _private_columns(self) -> set[int]:
         """The unused columns that may name people. No model on the front may use one."""
-        sizes = enumerate(len(column.categories) for column in self.columns_)
-        return {i for i, size in sizes if size > MOST_PUBLIC_CATEGORIES} - self._used_columns()
+        private = {i for i, c in enumerate(self.columns_) if may_name_people(c.categories)}
+        return private - self._used_columns()
 
     def _forget_unused_categories(self) -> None:
         """Keep the categories that the front names, and a used column's scale or short list."""

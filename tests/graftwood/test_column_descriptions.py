@@ -100,7 +100,7 @@ def customers(n_addresses):
     return X, 3 * X["x"] + rng.normal(0, 1, 600)
 
 
-@pytest.mark.parametrize("n_addresses", [30, 150])
+@pytest.mark.parametrize("n_addresses", [8, 150])
 @pytest.mark.parametrize(
     "estimator", [GabilClassifier, SymbolicRegressor, SymbolicClassifier, SymbolicTransformer]
 )

@@ -266,3 +266,14 @@ def test_a_sweep_gives_its_law(run, write):
     sweep = pd.DataFrame({"temperature": np.arange(20, 81), "pressure": np.arange(61) % 7 + 1})
     table = write(sweep.assign(rate=0.3 * sweep.prod(axis=1)).to_csv(index=False))
     assert "held-back rows: R² 1.0000" in run("fit", table, "-t", "rate", *QUICK).out
+
+
+def test_a_checkpoint_that_cannot_be_written_does_not_cost_the_model(run, table, monkeypatch):
+    def fail(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("evosearch.persistence.checkpoint_file.write", fail)
+    out, checkpoint = table.with_name("m.json"), table.with_name("run")
+    outcome = run("fit", table, "-t", "verdict", "-o", out, "--checkpoint", checkpoint, *QUICK)
+    assert "No space left" in outcome.err
+    assert graftwood.load(out).rules_

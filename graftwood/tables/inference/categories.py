@@ -17,7 +17,7 @@ from evosearch.learning.cells.spelling import (
     tidy,
 )
 from evosearch.learning.cells.text import Cells
-from evosearch.learning.description import MOST_PUBLIC_CATEGORIES, ColumnDescription
+from evosearch.learning.description import ColumnDescription, may_name_people
 from evosearch.learning.reading import stored_kind
 from evosearch.text import count, quote, some
 
@@ -99,7 +99,7 @@ class Spellings:
         merged = [(text, label) for text, label in sorted(label_of.items()) if text != label]
         if merged:
             example = f", such as {quote(merged[0][0])} as {quote(merged[0][1])}"
-            public = len(labels) <= MOST_PUBLIC_CATEGORIES
+            public = not may_name_people(labels)
             remarks.append(f"read {count(len(merged), 'other spelling')}{example * public}")
         words = [label for label in labels if not label.lstrip("-").isdecimal()]
         if not (self.verbatim or keep_text) and len(words) == 1 and len(labels) > 2:
@@ -117,7 +117,7 @@ class Spellings:
 
 
 def listed(categories: Sequence[Category]) -> str:
-    if len(categories) > MOST_PUBLIC_CATEGORIES:
+    if may_name_people(categories):
         return f"{len(categories):,} categories"
     return f"categories {some(categories, 4)}"
 
