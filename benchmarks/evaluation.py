@@ -10,7 +10,6 @@ from unittest.mock import patch
 import numpy as np
 import pyoperon
 from deap.gp import PrimitiveTree, Terminal
-from laws import TECHNIQUES
 from pyoperon.sklearn import SymbolicRegressor as Operon
 
 import gp
@@ -100,7 +99,7 @@ def compare_fits():
         f"\nWhole fit: {our_rate:,.0f} trees a second of {our_size:.0f} nodes; Operon "
         f"{their_rate:,.0f} of {their_size:.0f} nodes; {our_rate / their_rate:.1f}×"
     )
-    with patch(*TECHNIQUES["racing"]):
+    with patch("gp.formulas.search.racing.Race.set_cutoffs", lambda *_: None):
         seconds = best_seconds(lambda: model.fit(X, y), 2)
     rate = model.logbook_[-1]["evaluations"] / seconds
     print(f"With every tree scored on every row: {rate:,.0f}; {rate / their_rate:.1f}×")

@@ -10,28 +10,15 @@ import argparse
 import time
 import warnings
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import sympy
+from ablation import add_ablation_option, leave_out
 from deap import gp as deap_gp
 from scipy.optimize import least_squares
 
 import gp
-
-TECHNIQUES = {
-    "side-searches": (
-        "gp.formulas.search.main_search.SumSteps._rounds_of_side_search",
-        lambda *_: 0,
-    ),
-    "symmetries": ("gp.formulas.proposers.proposals._WITH_SYMMETRIES", 0),
-    "target-powers": ("gp.formulas.proposers.proposals._WITH_A_POWER", 0),
-    "parts": ("gp.formulas.proposers.proposals._FOR_A_PART", 0),
-    "racing": ("gp.formulas.search.racing.Race.standards", lambda *_: {}),
-    "inner-constants": ("gp.formulas.search.main_search._FITTING_STEPS", 0),
-}
-"""What to replace, to switch each one off."""
 
 
 class Law:
@@ -112,10 +99,9 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--operon", action="store_true", help="run Operon too, without noise")
     parser.add_argument("--out", type=Path, help="a CSV file to add the results to")
-    parser.add_argument("--without", choices=TECHNIQUES, help="a technique to switch off")
+    add_ablation_option(parser)
     options = parser.parse_args()
-    if options.without:
-        patch(*TECHNIQUES[options.without]).start()
+    leave_out(options.without)
     if options.operon and options.noise:
         parser.error("Operon's constants aren't refitted, so it runs without noise only.")
     warnings.simplefilter("ignore", RuntimeWarning)

@@ -8,11 +8,10 @@ DATA holds regression/*.csv or *.csv.gz, each with its target last.
 import argparse
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from laws import TECHNIQUES
+from ablation import add_ablation_option, leave_out
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
@@ -58,10 +57,9 @@ def main():
     parser.add_argument("--splits", type=int, nargs="+", default=[0, 1], help="their seeds")
     parser.add_argument("--seed", type=int, default=0, help="added to the split's, for the search")
     parser.add_argument("--out", type=Path, help="a CSV file to add the results to")
-    parser.add_argument("--without", choices=TECHNIQUES, help="a technique to switch off")
+    add_ablation_option(parser)
     options = parser.parse_args()
-    if options.without:
-        patch(*TECHNIQUES[options.without]).start()
+    leave_out(options.without)
     learners = [("Graftwood", fit_graftwood, options.seconds), ("Boosting", fit_boosting, 0)]
     learners += [("Operon", fit_operon, options.operon)] * (options.operon > 0)
     fit_graftwood(np.arange(1.0, 31)[:, None], np.arange(30.0) ** 2, 1, 0)  # Compile.

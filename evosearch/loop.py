@@ -53,8 +53,10 @@ def evolve(
 
     These are optional:
 
+    - `propose(scored, turn)`: members from any other source, which join the children.
     - `improve(members, turn)`: the members after a local search, which is run before `evaluate`.
     - `survive(old, children, turn)`: the next `Scored` population, by default the children.
+    - `review(scored, turn)`: the population that ends the generation. It may be scored anew.
     - `emigrants(scored)`: the indices of the members to copy to the next island, by default the
       best 2%.
     - `admit(children, migrants, turn)`: the `Scored` children once migrants have arrived. By

@@ -7,7 +7,7 @@ from deap.base import Toolbox
 
 STEPS = (
     *("populate", "evaluate", "select", "vary", "survive", "emigrants", "admit"),
-    *("pack", "unpack", "check_memory", "rescore", "describe", "improve"),
+    *("pack", "unpack", "check_memory", "rescore", "describe", "improve", "propose", "review"),
 )
 
 

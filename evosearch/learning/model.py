@@ -97,11 +97,13 @@ class ReadableModel(BaseEstimator):
         """The indices of the columns that the model in use reads."""
         raise NotImplementedError
 
-    def _read_columns(self, X: Any, warn_of_gaps: bool = True) -> tuple[dict[int, Any], int]:
+    def _read_columns(
+        self, X: Any, warn_of_gaps: bool = True, columns: set[int] | None = None
+    ) -> tuple[dict[int, Any], int]:
         """Each used column of `X`, as numbers or as `Categories`, and the number of rows."""
         check_is_fitted(self)
         frame, table = read_frame(self, X, reset=False), {}
-        for index in sorted(self._used_columns()):
+        for index in sorted(self._used_columns() if columns is None else columns):
             table[index] = read_column(self.columns_[index], frame.iloc[:, index])
             warn_of_unseen(self.columns_[index], table[index], warn_of_gaps)
         return table, len(frame)

@@ -13,7 +13,7 @@ from deap.base import Toolbox
 
 from evosearch.control.budget import Clock
 from evosearch.control.options import check_counts
-from evosearch.members import Scored, take
+from evosearch.members import Scored, join, take
 from evosearch.state import Island, Turn
 
 MIGRANT_SHARE = 0.02
@@ -109,6 +109,8 @@ class Evolution:
         else:
             parents = take(old.population.members, toolbox.select(old.population, turn))
             members = toolbox.vary(parents, turn)
+            if hasattr(toolbox, "propose") and len(extra := toolbox.propose(old.population, turn)):
+                members = join(extra, members)
         if hasattr(toolbox, "improve"):
             members = toolbox.improve(members, turn)
         children = newcomers = toolbox.evaluate(members, turn)
@@ -116,7 +118,9 @@ class Evolution:
         if migrants is not None:
             newcomers = getattr(toolbox, "admit", self._replace_worst)(children, migrants, turn)
         if old is not None and hasattr(toolbox, "survive"):
-            return toolbox.survive(old.population, newcomers, turn), children
+            newcomers = toolbox.survive(old.population, newcomers, turn)
+        if hasattr(toolbox, "review"):
+            newcomers = toolbox.review(newcomers, turn)
         return newcomers, children
 
     def emigrants(self, island: Island) -> Scored:

@@ -2,6 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gp.formulas.data.sample import Sample
+from gp.formulas.objective.losses import SquaredError
+
 
 @pytest.fixture
 def rng():
@@ -16,6 +19,26 @@ def X(rng):
 @pytest.fixture
 def noisy(X, rng):
     return 2 * X[:, 0] * X[:, 1] + 3 * np.sin(X[:, 2]) + rng.normal(0, 1.5, len(X))
+
+
+@pytest.fixture(scope="session")
+def sample_of():
+    def sample_of(inputs, y, loss=None):
+        inputs, ones = np.atleast_2d(inputs), np.ones(len(y))
+        return Sample(
+            inputs=inputs,
+            y=np.array(y, float),
+            weights=ones,
+            observations=ones,
+            counts=ones,
+            rows=np.arange(len(y)),
+            low=inputs.min(axis=1),
+            high=inputs.max(axis=1),
+            loss=loss or SquaredError(),
+            features=list(range(len(inputs))),
+        )
+
+    return sample_of
 
 
 @pytest.fixture

@@ -8,16 +8,13 @@ from scipy.optimize import least_squares
 
 from gp import SymbolicRegressor, primitive_set
 from gp.formulas.data.features import Feature
-from gp.formulas.data.sample import Loss, Sample
 from gp.formulas.export.text import formula_text
 from gp.formulas.expression.parsing import parse
 from gp.formulas.expression.poles import reach_of
 from gp.formulas.expression.simplifying import Simplifier
 from gp.formulas.expression.spelling import Speller, reading_cost
 from gp.formulas.expression.tree import call, from_tree, number, to_population, tree_at, variable
-from gp.formulas.proposers.symmetries import reduced_view
-from gp.formulas.proposers.views import View
-from gp.formulas.search.fitter import Fitter
+from gp.formulas.objective.fitter import Fitter
 from gp.language import Language
 from gp.numeric.primitives import BUILT_IN
 
@@ -47,11 +44,6 @@ def text(formula):
 
 def values(formula, rows=ROWS):
     return np.broadcast_to(formula.evaluate(rows.__getitem__), rows.shape[1])
-
-
-def sample_of(y):
-    ends = ROWS.min(axis=1), ROWS.max(axis=1)
-    return Sample(ROWS, np.array(y), np.ones(len(y)), *ends, Loss("squared_error"), [0, 1, 2])
 
 
 def tame_rows(formula):
@@ -123,7 +115,7 @@ def test_a_finite_reach_bounds_the_formula(formula):
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_fitted_constants_agree_with_scipy(name, rng):
+def test_fitted_constants_agree_with_scipy(name, rng, sample_of):
     def formula(constants):
         inner = [f"{constants[0]}*a", f"{constants[1]}*b"][: BUILT_IN[name].arity]
         return call("add", call(name, *map(read, inner)), read(f"{constants[2]}*c"))
@@ -132,29 +124,10 @@ def test_fitted_constants_agree_with_scipy(name, rng):
     start = [0.35, 0.4, 0.5]
     oracle = least_squares(lambda constants: values(formula(constants)) - y, start, xtol=1e-14)
     tree = tree_at(to_population([formula(start)], LANGUAGE), 0)
-    fitter = Fitter(LANGUAGE, sample_of(y), np.float64, 30)
+    fitter = Fitter(LANGUAGE, sample_of(ROWS, y), np.float64, 30)
     loss = fitter.fit(tree, np.zeros(tree.values.shape, bool), 50, 1e-9).loss
     assert loss == pytest.approx(np.mean(oracle.fun**2), rel=1e-5)
     assert loss == pytest.approx(np.mean((values(from_tree(tree, LANGUAGE)) - y) ** 2))
-
-
-@pytest.mark.parametrize(
-    "law, factor, inputs",
-    [("a**2*cos(3*(b - c))", "a**2", ["b - c"]), ("sin(3*a*b) + c**3", "1", ["c", "a*b"])],
-)
-def test_symmetries_are_found(law, factor, inputs, rng):
-    view = reduced_view(read(law), sample_of(values(read(law))), rng)
-    simplify = Simplifier(BUILT_IN, [0, 1]).simplify
-    assert text(simplify(view.factor)) == factor
-    assert sorted(text(simplify(one)) for one in view.inputs) == sorted(inputs)
-
-
-@pytest.mark.parametrize("power", [1, -1, 2, -0.5, 0])
-def test_a_view_and_its_undoing_agree(power):
-    view = View((read("a - c"), read("b")), read("-2*b"), power)
-    inner = read("1 + a**2/b")
-    rows = view.apply(sample_of(values(view.restore(inner))))
-    np.testing.assert_allclose(rows.y, values(inner, rows.inputs))
 
 
 junk = st.sampled_from([None, -1, 1, 10**30, 0.5, "", "add", [], {}, {"input": 99}, [[]], True])

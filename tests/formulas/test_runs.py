@@ -13,7 +13,8 @@ from evosearch.control.budget import Clock
 from evosearch.persistence import checkpoint_file
 from gp import SymbolicRegressor
 from gp.formulas.data.training import Training
-from gp.formulas.search.main_search import SumSteps
+from gp.formulas.search import run
+from gp.formulas.search.niches import Niches
 
 
 def model(**parameters):
@@ -28,15 +29,15 @@ def outcome(fitted):
 
 @pytest.fixture
 def interrupt_at(monkeypatch):
-    select = SumSteps.select
+    select = Niches.select
 
     def arrange(generation):
         def interrupted(self, scored, turn):
-            if turn.generation == generation:
+            if turn.generation == generation and self.shapes == 16:
                 raise KeyboardInterrupt
             return select(self, scored, turn)
 
-        monkeypatch.setattr(SumSteps, "select", interrupted)
+        monkeypatch.setattr(Niches, "select", interrupted)
 
     return arrange
 
@@ -135,17 +136,17 @@ def test_ctrl_c_in_a_warm_start_loses_no_output(interrupt_at, X, noisy):
 
 
 def test_once_time_is_up_only_the_fittest_are_scored_again(X, noisy, monkeypatch):
-    finalists, calls = SumSteps.finalists, []
+    finalists, calls = run.finalists, []
 
     def loss(y_true, y_pred):
         calls.append(np.asarray(y_pred))  # Needing an array keeps it from being compiled.
         return abs(y_true - y_pred)
 
-    def counted(self, population, memories, clock):
+    def counted(search, islands, clock):
         calls.clear()
-        found = finalists(self, population, memories, Clock(0))
-        assert 0 < len(calls) < 4 * len(population)
+        found = finalists(search, islands, Clock(0))
+        assert 0 < len(calls) < 4 * len(islands[0].population.fitness)
         return found
 
-    monkeypatch.setattr(SumSteps, "finalists", counted)
+    monkeypatch.setattr(run, "finalists", counted)
     assert model(loss=loss, generations=3, max_time=1e6).fit(X, noisy).score(X, noisy) > 0.8

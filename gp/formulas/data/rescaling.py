@@ -8,10 +8,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gp.formulas.data.sample import Floats, Sample
+from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression, call, number, variable
+from gp.formulas.objective.losses import Floats
 
-_SMALLEST, _LARGEST, _MOST_OFFSET = 1e-3, 1e5, 300
+_SMALLEST, _LARGEST = 1e-3, 1e5
+"""Columns of these sizes can be raised to a few powers and multiplied within float32's range."""
+
+_MOST_OFFSET = 300
+"""In spans. Further from 0, float32 would keep too few digits of a column's differences."""
 
 
 def _shift(low: float, high: float) -> float:
@@ -34,27 +39,27 @@ def _scale(values: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class Units:
+class Rescaling:
     """A value in the table is `shift + scale * value` in the search. The target comes last."""
 
     shifts: Floats
     scales: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> "Units":
+    def of(cls, sample: Sample) -> "Rescaling":
         ends = [*zip(sample.low, sample.high, strict=True), (sample.y.min(), sample.y.max())]
         shifts = np.array([_shift(low, high) for low, high in ends])
         rows = zip([*sample.inputs, sample.y], shifts, strict=True)
         scales = np.array([_scale(values - shift) for values, shift in rows])
-        if callable(sample.loss.spec) or sample.loss.spec == "log_loss":
+        if not sample.loss.rescalable:
             shifts[-1], scales[-1] = 0.0, 1.0
         return cls(shifts, scales)
 
-    def shifts_alone(self) -> "Units":
-        return Units(self.shifts, np.ones_like(self.scales))
+    def shifts_alone(self) -> "Rescaling":
+        return Rescaling(self.shifts, np.ones_like(self.scales))
 
-    def scales_alone(self) -> "Units":
-        return Units(np.zeros_like(self.shifts), self.scales)
+    def scales_alone(self) -> "Rescaling":
+        return Rescaling(np.zeros_like(self.shifts), self.scales)
 
     def apply(self, sample: Sample) -> Sample:
         shifts, scales = self.shifts[:-1], self.scales[:-1]

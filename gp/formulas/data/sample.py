@@ -1,57 +1,22 @@
 """The rows that a search sees, and what it must know of the rest."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import compress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.learning.rows import distinct_rows
-from gp.formulas.kernels.losses import CUSTOM, SURROGATES, Surrogate, surrogate_for
+from evosearch.learning.evidence import effective_size
+from gp.formulas.expression.tree import Expression
+from gp.formulas.objective.losses import Floats, Loss
 
-Floats = NDArray[np.float64]
-LossSpec = str | Callable[[Any, Any], Any]
-
-_HEAVY_ROWS = 4
-
-
-@dataclass(frozen=True)
-class Loss:
-    """A loss by name or as a user's `loss(y_true, y_pred)`, with a width in the target's units."""
-
-    spec: LossSpec
-    width: float = 0.0
-
-    @classmethod
-    def for_classes(cls, n_rows: int) -> "Loss":
-        """Log loss, with each label doubted by as much as a quarter of a row could."""
-        return cls("log_loss", 0.25 / (n_rows + 1))
-
-    def as_reported(self) -> "Loss":
-        """The loss as a user would compute it, with no doubt of the labels."""
-        return Loss(self.spec) if self.spec == "log_loss" else self
-
-    @property
-    def code(self) -> int:
-        return CUSTOM if callable(self.spec) else list(SURROGATES).index(self.spec)
-
-    @property
-    def surrogate(self) -> Surrogate:
-        return surrogate_for(self.spec) if callable(self.spec) else SURROGATES[self.spec]
-
-    def by_row(self, y: Floats, prediction: Any) -> Floats:
-        with np.errstate(all="ignore"):
-            prediction = np.broadcast_to(prediction, y.shape)
-            if callable(self.spec):
-                return np.asarray(self.spec(y, prediction))
-            return self.surrogate(prediction, y, self.width)[0]
-
-    def mean(self, y: Floats, prediction: Any, weights: Floats) -> float:
-        with np.errstate(all="ignore"):
-            return float(np.sum(self.by_row(y, prediction) * weights) / weights.sum())
+_ROWS_FOR_MEDIAN = 256
+_CROWDED = 0.25
+"""An input crowds near an end if its median lies within this share of the range from it."""
+_NEAREST_TO_ZERO = 0.7
+"""A margin takes such an input down to no less than this share of its least value."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +25,11 @@ class Sample:
 
     Attributes:
         inputs: One row of this array for each input.
+        weights: Each row's weight in the loss.
+        observations: The independent observations in each row: more than 1 if it repeats by chance.
+        counts: The table's observations that each row stands for, up to a common factor.
+            `weights / counts` is the precision of one of them.
+        rows: Each row's place in the table.
         low: Each input's least value in the whole table, and `high` its greatest.
         features: Each input's index among the model's features.
     """
@@ -67,6 +37,9 @@ class Sample:
     inputs: Floats
     y: Floats
     weights: Floats
+    observations: Floats
+    counts: Floats
+    rows: NDArray[np.intp]
     low: Floats
     high: Floats
     loss: Loss
@@ -76,10 +49,17 @@ class Sample:
         return len(self.y)
 
     def head(self, count: int) -> "Sample":
-        rows = slice(count)
-        return replace(
-            self, inputs=self.inputs[:, rows], y=self.y[rows], weights=self.weights[rows]
-        )
+        if count >= len(self):
+            return self
+        by_row = ("inputs", "y", "weights", "observations", "counts", "rows")
+        return replace(self, **{name: getattr(self, name)[..., :count] for name in by_row})
+
+    def weighted_by_importance(self) -> "Sample":
+        """The sample, with weights that say how much a row matters and not how precise it is."""
+        return replace(self, counts=self.weights)
+
+    def values_of(self, formula: Expression) -> Floats:
+        return formula.evaluate(self.inputs.__getitem__) + np.zeros(len(self))
 
     def mean(self, values: Floats) -> Any:
         return (values * self.weights).sum(axis=-1) / self.weights.sum()
@@ -87,32 +67,28 @@ class Sample:
     def loss_of(self, prediction: Any) -> float:
         return self.loss.mean(self.y, prediction, self.weights)
 
-    def shares_of_loss(self, prediction: Any) -> Floats:
-        """Each row's part of the mean loss."""
-        return self.loss.by_row(self.y, prediction) * (self.weights / self.weights.sum())
-
+    @cached_property
     def evidence(self) -> float:
         """How many independent observations the rows amount to."""
-        weights = self.weights / self.weights.max()
-        counted = (self.weights == np.round(self.weights)).all() and 1 < self.weights.max() < 2**53
-        if counted and self._repeats_by_chance():
-            return float(self.weights.sum())
-        # A few heavy rows, such as the many copies of an idle machine's, don't silence the rest.
-        ordered = np.sort(weights)[::-1]
-        kept = [weights, *(ordered[count:] for count in range(1, min(_HEAVY_ROWS + 1, len(self))))]
-        return max(float(part.sum() ** 2 / ((part**2).sum() or np.inf)) for part in kept)
+        return effective_size(self.counts, self.observations)
 
-    def _repeats_by_chance(self) -> bool:
-        """Whether inputs have so few values that a repeated row is an observation, not a copy."""
-        if len(distinct_rows(self.inputs, self.weights).indices) < 0.9 * len(self):
-            return True
-        levels = [len(np.unique(values)) for values in self.inputs]
-        few = max(levels, default=1) <= max(len(self) / 2, 4)
-        # The indicators of a category are never 1 together, so most of their patterns can't occur.
-        flags = ((self.inputs == 0) | (self.inputs == 1)).all(axis=1)
-        n_flags, at_once = int(flags.sum()), int(self.inputs[flags].sum(axis=0).max())
-        patterns = min(2**n_flags, math.comb(n_flags + at_once, at_once))
-        return few and patterns * math.prod(compress(levels, ~flags)) <= 20 * len(self)
+    @cached_property
+    def tempered_evidence(self) -> float:
+        """The evidence that may be spent on a longer formula."""
+        return min(self.evidence, self.loss.most_evidence(self.y, self.weights))
+
+    @cached_property
+    def best_constant(self) -> float:
+        return self.loss.best_constant(self.y, self.weights)
+
+    @cached_property
+    def baseline(self) -> float:
+        """The best constant's loss."""
+        return max(self.loss_of(self.best_constant), 1e-300)
+
+    @property
+    def positive_inputs(self) -> list[int]:
+        return np.flatnonzero(self.low > 0).tolist()
 
     def relevance(self) -> Floats:
         """How plainly the target moves with each input or its square, in standard errors."""
@@ -123,35 +99,28 @@ class Sample:
             return centred / np.sqrt(self.mean(centred**2) + 1e-300)[..., None]
 
         inputs, y = standard(self.inputs), standard(self.y)
-        ties = [abs(self.mean(form * y)) for form in (inputs, standard(inputs**2))]
-        return np.maximum(*ties) * math.sqrt(len(self))
+        correlations = [abs(self.mean(form * y)) for form in (inputs, standard(inputs**2))]
+        return np.maximum(*correlations) * math.sqrt(len(self))
 
-    def best_constant(self) -> float:
-        mean = float(self.mean(self.y))
-        if self.loss.spec == "log_loss":
-            return math.log((mean + self.loss.width) / (1 - mean + self.loss.width))
-        if self.loss.spec == "squared_error" or np.ptp(self.y) == 0:
-            return mean if np.ptp(self.y) else float(self.y[0])
-
-        from scipy.optimize import minimize_scalar
-
-        low, span = self.y.min(), np.ptp(self.y)
-        found = minimize_scalar(
-            lambda share: self.loss_of(low + share * span), bounds=(0, 1), options={"xatol": 1e-12}
-        )
-        return float(low + found.x * span)
+    def likeliest_inputs(self, count: int) -> list[int]:
+        return sorted(np.argsort(-self.relevance(), kind="stable")[:count].tolist())
 
     def widened(self, margin: float) -> tuple[Floats, Floats]:
         """The inputs' ranges, with a margin for unseen rows.
 
         An input keeps its sign. It may reach 0, unless its values crowd near 0 and still miss it.
         """
-        middle = np.median(self.inputs[:, :256], axis=1)
 
         def beyond(end: Floats, other: Floats, centre: Floats) -> Floats:
             moved = end - margin * (other - end)
-            crowded = centre - end < 0.25 * (other - end)
+            crowded = centre - end < _CROWDED * (other - end)
             near = ~crowded & (end < 2 * margin * (other - end))
-            return np.where(end < 0, moved, np.where(near, 0.0, np.maximum(moved, 0.7 * end)))
+            kept_positive = np.where(near, 0.0, np.maximum(moved, _NEAREST_TO_ZERO * end))
+            return np.where(end < 0, moved, kept_positive)
 
+        middle = self._medians
         return beyond(self.low, self.high, middle), -beyond(-self.high, -self.low, -middle)
+
+    @cached_property
+    def _medians(self) -> Floats:
+        return np.median(self.inputs[:, :_ROWS_FOR_MEDIAN], axis=1)

@@ -1,33 +1,78 @@
-"""Samples of targets in which a few rows matter far more than the rest, or far less."""
+"""Which rows of a large table a search sees, where a few matter far more than the rest."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evosearch.learning.rows import Rows
-from gp.formulas.data.sample import Floats, Sample
+from gp.formulas.data.sample import Sample
+from gp.formulas.objective.losses import Floats
 
 _RARE, _RARE_SHARE = 1 / 200, 0.1
-_MOST_OUTLIERS, _GAP, _PLAINLY = 0.1, 20.0, 4.5
+"""A class of under the first share of the rows gets up to the second share of a sample."""
+
+_DOMINANT = 25.0
+"""A row dominates if it has so many times the mean row's share of the weight or of the loss."""
+
+_SPACING = 4
+"""Dominant rows take every so-manyth place from the start, so that any first few rows hold some."""
+
+_MOST_OUTLIERS, _GAP = 0.1, 20.0
+"""Up to this share of targets are outliers, if so many times as far from the median as the rest."""
+
+_PLAINLY = 4.5
+"""In standard errors."""
 
 
-def with_rare_class(rows: Rows, y: Floats, count: int) -> Rows | None:
+class Draw(NamedTuple):
+    """Places among a table's distinct rows, and how many rows each one stands for."""
+
+    places: NDArray[np.intp]
+    multiples: Floats
+
+    @classmethod
+    def first(cls, count: int) -> "Draw":
+        return cls(np.arange(count), np.ones(count))
+
+
+def with_rare_class(members: NDArray[np.bool_], weights: Floats, count: int) -> Draw | None:
     """`count` rows, with more than its share of a class that the first `count` would nearly miss.
 
-    Weights keep each class's share of the loss. If neither class is so rare, this gives None.
+    Each class keeps its share of the loss. If neither class is so rare, this gives None.
     """
-    member = y[rows.indices] > 0
-    rare, common = sorted((np.flatnonzero(member), np.flatnonzero(~member)), key=len)
-    if len(member) <= count or not 0 < len(rare) < _RARE * len(member):
+    rare, common = sorted((np.flatnonzero(members), np.flatnonzero(~members)), key=len)
+    if len(members) <= count or not 0 < len(rare) < _RARE * len(members):
         return None
     n_rare = min(len(rare), int(_RARE_SHARE * count) + 1)
-    taken, weights, turns = [], [], []
+    taken, multiples, turns = [], [], []
     for whole, part in ((rare, rare[:n_rare]), (common, common[: count - n_rare])):
-        taken.append(rows.indices[part])
-        weights.append(rows.weights[part] * (rows.weights[whole].sum() / rows.weights[part].sum()))
+        taken.append(part)
+        multiples.append(np.full(len(part), weights[whole].sum() / weights[part].sum()))
         turns.append(np.arange(len(part)) / len(part))
     order = np.argsort(np.concatenate(turns), kind="stable")
-    return Rows(np.concatenate(taken)[order], np.concatenate(weights)[order])
+    return Draw(np.concatenate(taken)[order], np.concatenate(multiples)[order])
+
+
+def with_dominant_rows(weights: Floats, losses: Floats, count: int) -> Draw | None:
+    """A stratified sample: every row that dominates, and the first few of the rest.
+
+    It is None if the first `count` rows would do, because none beyond them dominates.
+    """
+    with np.errstate(all="ignore"):
+        weighted = weights * losses
+        finite = np.isfinite(weighted)
+        shares = np.where(finite, weighted / weighted[finite].mean(), np.inf)
+    shares = np.fmax(shares, weights / weights.mean())
+    # A row that is worth less than one of the sample's can't matter to it.
+    dominant = np.flatnonzero(shares > max(_DOMINANT, len(weights) / count))
+    if not (dominant >= count).any():
+        return None
+    dominant = np.sort(dominant[np.argsort(-shares[dominant], kind="stable")][: count // _SPACING])
+    rest = np.delete(np.arange(len(weights)), dominant)
+    taken, at = rest[: count - len(dominant)], np.arange(len(dominant)) * (_SPACING - 1)
+    multiples = np.full(len(taken), len(rest) / len(taken))
+    return Draw(np.insert(taken, at, dominant), np.insert(multiples, at, 1.0))
 
 
 def with_outliers_drawn_in(sample: Sample) -> Sample:

@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_array
 
 from evosearch.learning.classes import find_classes, read_labels, require_target
 from evosearch.learning.columns import as_numbers, holds_classes
-from gp.formulas.data.sample import Floats
+from gp.formulas.objective.losses import Floats
 
 MOST_CLASSES = 100
+_LARGEST_ERROR = 1e75
 
 
 def is_one_column_of_classes(y: Any) -> bool:
@@ -35,6 +36,24 @@ def numeric_targets(y: Any, estimator: BaseEstimator) -> tuple[Floats, list[str]
     )
     unnamed = [""] if len(targets) == 1 else [f"y{index}" for index in range(len(targets))]
     return targets, [n if isinstance(n, str) else u for n, u in zip(names, unnamed, strict=True)]
+
+
+def error_bars(sigma: Any, shape: tuple[int, ...]) -> Floats:
+    """One for each target and row, from one for all, for each row, or for each of both."""
+    try:
+        given = np.asarray(sigma, np.float64).T
+        bars = np.broadcast_to(given, shape)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"sigma must be a number, or hold one for each of the {shape[1]:,} rows."
+        ) from None
+    if not (usable := (bars >= 1 / _LARGEST_ERROR) & (bars <= _LARGEST_ERROR)).all():
+        row = int(usable.all(axis=0).argmin())
+        raise ValueError(
+            f"Each error bar in sigma must be a positive number from {1 / _LARGEST_ERROR:g} to "
+            f"{_LARGEST_ERROR:g}, but row {row} has {bars[~usable[:, row], row][0]:g}."
+        )
+    return bars
 
 
 def class_targets(y: Any, estimator: BaseEstimator) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -3,46 +3,58 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from evosearch.learning.rows import Rows, distinct_rows
+from evosearch.learning.evidence import gather_evidence
+from evosearch.learning.rows import Rows
 from evosearch.parallel.threads import for_chunks
 from gp.formulas.data.features import Feature, choose_features, comparable_columns, reader
-from gp.formulas.data.sample import Floats, Loss, Sample
-from gp.formulas.data.sampling import with_outliers_drawn_in, with_rare_class
-from gp.formulas.expression.tree import Expression
+from gp.formulas.data.sample import Sample
+from gp.formulas.data.sampling import (
+    Draw,
+    with_dominant_rows,
+    with_outliers_drawn_in,
+    with_rare_class,
+)
+from gp.formulas.expression.tree import Expression, variable
+from gp.formulas.objective.losses import Floats, Loss
 
 _MOST_ROWS, _MOST_INPUTS, _MOST_CELLS = 20_000, 1000, 2_000_000
+"""Limits on a sample, which bound the time and memory that fitting constants takes."""
+
 _SCREENING_ROWS, _BLOCK = 2048, 2**15
 _LARGEST, _LARGEST_INPUT = 1e150, 1e300
-_ROBUST = "absolute_error", "huber"
 
 
 @dataclass
 class Training:
-    """`targets` has a row for each output."""
+    """`targets` has a row for each output, and so have their error bars `sigma`, if any."""
 
     frame: pd.DataFrame
     names: Sequence[str]
     targets: Floats
     weights: Floats
+    sigma: Floats | None = None
 
     def __post_init__(self) -> None:
+        self._places = np.flatnonzero(self.weights) if not self.weights.all() else None
         if not self.weights.all():
             kept = self.weights > 0
             self.frame, self.targets = self.frame.iloc[kept], self.targets[:, kept]
             self.weights = self.weights[kept]
+            self.sigma = None if self.sigma is None else self.sigma[:, kept]
         if abs(self.targets).max() > _LARGEST:
             raise ValueError(f"The target passes {_LARGEST:g}, so its square would overflow.")
         if any(0 < np.ptp(target) < 1 / _LARGEST for target in self.targets):
             raise ValueError(f"The target varies by under {1 / _LARGEST:g}, so squares would be 0.")
         if self.weights.max() > _LARGEST:
             raise ValueError(f"A sample weight passes {_LARGEST:g}, so sums would overflow.")
-        columns = chain(comparable_columns(self.frame, self.names), self.targets)
-        self.rows: Rows = distinct_rows(columns, self.weights)
+        columns = [*comparable_columns(self.frame, self.names), *self.targets[:-1]]
+        columns += [] if self.sigma is None else list(self.sigma)
+        self._evidence = gather_evidence(columns, self.targets[-1], self.weights)
+        self.rows = Rows(self._evidence.indices, self._evidence.weights)
         self.features: list[Feature] = choose_features(self.frame, self.names, self.rows)
         self._last_read: tuple[np.ndarray, ...] = (np.empty(0),)
 
@@ -56,6 +68,27 @@ class Training:
             best = chosen[np.argsort(-np.concatenate(scores), kind="stable")[:_MOST_INPUTS]]
             chosen = np.union1d(best, wanted).astype(int)
         return self._head(chosen, output, loss, min(_MOST_ROWS, _MOST_CELLS // max(len(chosen), 1)))
+
+    def focused(
+        self, sample: Sample, output: int, count: int, formula: Expression
+    ) -> Sample | None:
+        """`count` rows with all that dominate the weight or the loss, if `sample` lacks some.
+
+        The formula is over the sample's inputs.
+        """
+        loss, rows = sample.loss, self.rows.indices
+        if self._rare_class(output, loss, len(sample)):
+            return None
+        formula = formula.substitute(lambda index: variable(sample.features[index]))
+        fitted = formula.evaluate(self.reader(slice(None)))
+        losses = loss.by_row(self.targets[output], fitted)[rows]
+        weights = self._weighted(self.rows.weights, output, rows, loss)
+        draw = with_dominant_rows(weights, losses, min(count, len(sample)))
+        return draw and self._drawn(np.array(sample.features), output, loss, draw)
+
+    def original_places(self, rows: np.ndarray) -> list[int]:
+        """Where rows stood before those of no weight were dropped."""
+        return (rows if self._places is None else self._places[rows]).tolist()
 
     def losses(
         self, formulas: Sequence[Expression], output: int, loss: Loss, threads: int
@@ -79,17 +112,46 @@ class Training:
         return cache(lambda index: np.ascontiguousarray(read(index)))
 
     def _head(self, chosen: np.ndarray, output: int, loss: Loss, count: int) -> Sample:
-        y = self.targets[output]
-        balanced = with_rare_class(self.rows, y, count) if loss.spec == "log_loss" else None
-        rows, weights = balanced or (self.rows.indices[:count], self.rows.weights[:count])
+        draw = self._rare_class(output, loss, count) or Draw.first(
+            min(count, len(self.rows.indices))
+        )
+        return self._drawn(chosen, output, loss, draw)
+
+    def _rare_class(self, output: int, loss: Loss, count: int) -> Draw | None:
+        if not loss.for_classes:
+            return None
+        return with_rare_class(
+            self.targets[output, self.rows.indices] > 0, self.rows.weights, count
+        )
+
+    def _drawn(self, chosen: np.ndarray, output: int, loss: Loss, draw: Draw) -> Sample:
+        rows, observations = (
+            self.rows.indices[draw.places],
+            self._evidence.observations[draw.places],
+        )
         # Outputs mostly have the same inputs, and there may be a hundred of them.
         if not all(map(np.array_equal, self._last_read, (rows, chosen))):
             read = self.reader(rows)
             values = np.array([read(index) for index in chosen]).reshape(len(chosen), len(rows))
             self._last_read = rows, chosen, values
-        inputs, (low, high) = self._last_read[-1], self._ranges
-        sample = Sample(inputs, y[rows], weights, low[chosen], high[chosen], loss, chosen.tolist())
-        return with_outliers_drawn_in(sample) if loss.spec in _ROBUST else sample
+        weights, (low, high) = self.rows.weights[draw.places] * draw.multiples, self._ranges
+        sample = Sample(
+            inputs=self._last_read[-1],
+            y=self.targets[output, rows],
+            weights=self._weighted(weights, output, rows, loss),
+            observations=observations,
+            # A label has no precision, so its weight can only say how much it matters.
+            counts=weights if loss.for_classes else observations * draw.multiples,
+            rows=rows,
+            low=low[chosen],
+            high=high[chosen],
+            loss=loss,
+            features=chosen.tolist(),
+        )
+        return with_outliers_drawn_in(sample) if loss.robust else sample
+
+    def _weighted(self, weights: Floats, output: int, rows: np.ndarray, loss: Loss) -> Floats:
+        return weights if self.sigma is None else weights / self.sigma[output, rows] ** loss.degree
 
     @cached_property
     def _ranges(self) -> Floats:

@@ -5,6 +5,7 @@ import numbers
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,14 +23,17 @@ from evosearch.persistence.checkpoints import seed_for
 from evosearch.persistence.fingerprints import digest
 from evosearch.seeds import RandomState
 from gp.engines import EngineName, check_engine
-from gp.formulas.data.sample import Floats, Loss
+from gp.formulas.data.targets import error_bars
 from gp.formulas.data.training import Training
-from gp.formulas.estimators.fitted_model import FormulaModel
+from gp.formulas.estimators.fitted_model import Findings, FormulaModel
 from gp.formulas.expression.parsing import each_formula, parse
 from gp.formulas.expression.simplifying import Simplifier
 from gp.formulas.expression.tree import MAX_DEPTH, MAX_SIZE, Expression, variable
 from gp.formulas.finishing.front import Front, front_of, joint_choices
-from gp.formulas.search.run import Search, Settings
+from gp.formulas.objective.losses import Floats, Loss
+from gp.formulas.objective.noise import noise_models
+from gp.formulas.search.run import SEARCH_ROWS, FormulaSearch
+from gp.formulas.search.settings import Settings
 from gp.numeric.primitives import BUILT_IN, Function, FunctionSpec, as_function
 
 DEFAULT_FUNCTIONS = (
@@ -39,6 +43,12 @@ DEFAULT_FUNCTIONS = (
 
 _SECONDS_PER_ROW = 6e-7
 """About what it takes to score a front on the whole table."""
+
+_USUAL_ENTRIES = 20
+_MOST_SCORING_SHARE = 0.4
+"""Of `max_time`, to keep for that."""
+
+_SECONDS_AFTER_INTERRUPT = 0.3
 
 
 class FormulaEstimator(FormulaModel):
@@ -95,10 +105,16 @@ class FormulaEstimator(FormulaModel):
         with self._keeping_old_model():
             yield Clock(self.max_time)
 
-    def _training(self, frame: pd.DataFrame, targets: Floats, sample_weight: Any) -> Training:
+    def _training(
+        self, frame: pd.DataFrame, targets: Floats, sample_weight: Any, sigma: Any = None
+    ) -> Training:
         check_consistent_length(frame, targets.T)
         training = Training(
-            frame, column_names(self), targets, check_weights(sample_weight, len(frame))
+            frame,
+            column_names(self),
+            targets,
+            check_weights(sample_weight, len(frame)),
+            None if sigma is None else error_bars(sigma, targets.shape),
         )
         self.columns_ = describe_columns(training.frame, training.names)
         return training
@@ -107,23 +123,33 @@ class FormulaEstimator(FormulaModel):
         self, training: Training, losses: Sequence[Loss], titles: list[str], clock: Clock
     ) -> None:
         """Search for each output in turn. On Ctrl-C, keep what has been found."""
-        written, functions = self._written_formulas(training)
+        written, simplified, functions = self._written_formulas(training)
         settings = self._settings(functions, len(losses))
         earlier = getattr(self, "_warm", {}) if self.warm_start else {}
         searches = []
         for output, loss in enumerate(losses):
-            starters = written + self._last_formulas(training, output, settings)
-            sample = training.sample(output, loss, [i for f in starters for i in f.inputs()])
+            seeds = simplified + self._last_formulas(training, output, settings)
+            sample = training.sample(output, loss, [i for f in seeds + written for i in f.inputs()])
             place = {feature: variable(index) for index, feature in enumerate(sample.features)}
-            own = [formula.substitute(place.__getitem__) for formula in starters]
-            searches.append(Search(sample, settings, own))
+            y, has_sigma = training.targets[output], training.sigma is not None
+            search = FormulaSearch(
+                sample,
+                settings,
+                noise_models=noise_models(settings.noise, y, loss, has_sigma),
+                allows_strays=settings.noise == "auto" and loss.takes_noise_model,
+                seeds=[formula.substitute(place.__getitem__) for formula in seeds],
+                written=[formula.substitute(place.__getitem__) for formula in written],
+            )
+            searches.append(search)
         # A population is of use only on the same rows, with the same settings and own formulas.
-        given = self.n_islands, [formula.key for formula in written]
+        given = self.n_islands, [formula.key for formula in simplified]
         keys = [
             digest((search.fingerprint[:-1], given)) if self.warm_start else ""
             for search in searches
         ]
-        scoring = min(_SECONDS_PER_ROW * training.targets.size, 0.4 * clock.max_time)
+        scoring = min(
+            _SECONDS_PER_ROW * training.targets.size, _MOST_SCORING_SHARE * clock.max_time
+        )
         try:
             for output, search in enumerate(searches):
                 checkpoint = self.checkpoint
@@ -131,60 +157,70 @@ class FormulaEstimator(FormulaModel):
                     checkpoint = f"{os.fspath(checkpoint)}.{output}"
                 share = Clock((clock.remaining - scoring) / (len(searches) - output))
                 seed = seed_for(self.random_state, checkpoint)
-                search.run(share, seed, earlier.get(keys[output]), checkpoint)
+                is_large = len(training.rows.indices) > min(SEARCH_ROWS, len(search.sample))
+                focus = partial(training.focused, search.sample, output, SEARCH_ROWS)
+                search.run(
+                    share, seed, earlier.get(keys[output]), checkpoint, focus if is_large else None
+                )
             self._keep(training, searches, titles, keys, clock)
         except KeyboardInterrupt:
             # An output that the search has not reached has a constant, and the last fit beats that.
             resumed = self.warm_start and self.__sklearn_is_fitted__()
             if not resumed or all(search.has_answer for search in searches):
-                self._keep(training, searches, titles, keys, Clock(0.3))
+                self._keep(training, searches, titles, keys, Clock(_SECONDS_AFTER_INTERRUPT))
             raise
 
     def _keep(
         self,
         training: Training,
-        searches: list[Search],
+        searches: list[FormulaSearch],
         titles: list[str],
         keys: list[str],
         clock: Clock,
     ) -> None:
         # On a large table with little time left, the front has only its best few formulas.
-        most = 2 + int(
-            min(max(clock.remaining, 0) * 20 / (_SECONDS_PER_ROW * training.targets.size), MAX_SIZE)
-        )
+        per_entry = _SECONDS_PER_ROW * training.targets.size / _USUAL_ENTRIES
+        most = 2 + int(min(max(clock.remaining, 0) / per_entry, MAX_SIZE))
         fronts = [
             self._front(training, output, search, most) for output, search in enumerate(searches)
         ]
         self.features_, self.outputs_ = training.features, titles
         states = {key: s.result.state for key, s in zip(keys, searches, strict=True) if s.result}
         self._warm = states if self.warm_start else {}
+        self._findings = [_findings(training, search) for search in searches]
         self._choose(training, fronts)
         self._forget_unused_cells()
         self.logbook_ = _joined_logbook(searches)
 
-    def _front(self, training: Training, output: int, search: Search, most: int) -> Front:
-        features = search.sample.features
-        found = [
-            one._replace(formula=one.formula.substitute(lambda index: variable(features[index])))
-            for one in search.found[:most]
-        ]
-        formulas = [one.formula for one in found]
-        loss = search.sample.loss.as_reported()
-        errors = training.losses(formulas, output, loss, count_threads(self.n_jobs))
-        return front_of(found, errors.tolist(), search.polisher.criterion)
+    def _front(self, training: Training, output: int, search: FormulaSearch, most: int) -> Front:
+        answer, loss = search.finisher.answer, search.sample.loss.as_reported()
+        found = [one.substitute(search.sample.features) for one in answer.formulas[:most]]
+        threads = count_threads(self.n_jobs)
+        errors = training.losses([one.formula for one in found], output, loss, threads)
+        is_plain = not (answer.noise.power or len(answer.strays) or training.sigma is not None)
+        return front_of(found, errors.tolist(), by_error=is_plain)
 
     def _choose(self, training: Training, fronts: list[Front]) -> None:
         """Set `pareto_front_` and `chosen_` from each output's front."""
-        choices, chosen = joint_choices(fronts)
-        entries = []
+        choices, self.chosen_ = joint_choices(fronts)
+        best = sum(front.finished[front.chosen].score for front in fronts)
+        self.pareto_front_ = []
         for choice in choices:
-            picks = [(f.formulas[i], f.errors[i]) for f, i in zip(fronts, choice, strict=True)]
-            formulas, errors = zip(*picks, strict=True)
-            entries.append(self._entry(formulas, math.fsum(errors) / len(errors)))
-        self.pareto_front_, self.chosen_ = entries, chosen
+            picks = [front.finished[at] for front, at in zip(fronts, choice, strict=True)]
+            errors = [front.errors[at] for front, at in zip(fronts, choice, strict=True)]
+            entry = self._entry(
+                [one.formula for one in picks],
+                math.fsum(errors) / len(errors),
+                deviance=sum(one.deviance for one in picks),
+                nats=max(sum(one.score for one in picks) - best, 0.0),
+                estimates=[one.estimate for one in picks],
+            )
+            self.pareto_front_.append(entry)
 
-    def _written_formulas(self, training: Training) -> tuple[list[Expression], list[Function]]:
-        """The user's formulas, and the primitives: those asked for and those the formulas use."""
+    def _written_formulas(
+        self, training: Training
+    ) -> tuple[list[Expression], list[Expression], list[Function]]:
+        """The user's formulas as written and simplified, and the primitives with any they use."""
         if isinstance(self.functions, str) or not np.iterable(self.functions):
             raise ValueError(
                 f"functions must be a list, such as ['add', 'sin'], not {self.functions!r}."
@@ -192,17 +228,19 @@ class FormulaEstimator(FormulaModel):
         functions = list(map(as_function, ["add", "mul", *self.functions]))
         known = BUILT_IN | {function.name: function for function in functions}
         simplifier = Simplifier([function.name for function in functions])
-        written = [
-            simplifier.simplify(parse(t, training.features, training.names, known))
-            for t in each_formula(self.initial_formulas)
-        ]
-        for formula in written:
+        texts = each_formula(self.initial_formulas)
+        written = [parse(text, training.features, training.names, known) for text in texts]
+        simplified = list(map(simplifier.simplify, written))
+        for formula in simplified:
             if formula.size > self.max_size or formula.depth > self.max_depth:
                 raise ValueError(
                     f"An initial formula has {formula.size} nodes and depth {formula.depth}, "
                     "which passes max_size or max_depth."
                 )
-        return written, functions + [n.function for f in written for n in f.walk() if n.function]
+        functions += [n.function for f in simplified for n in f.walk() if n.function]
+        allows = Simplifier([function.name for function in functions]).allows
+        pairs = zip(written, simplified, strict=True)
+        return [own if allows(own) else plain for own, plain in pairs], simplified, functions
 
     def _last_formulas(
         self, training: Training, output: int, settings: Settings
@@ -230,22 +268,32 @@ class FormulaEstimator(FormulaModel):
         check_scalar(self.max_size, "max_size", numbers.Integral, min_val=1, max_val=MAX_SIZE)
         check_scalar(self.max_depth, "max_depth", numbers.Integral, min_val=0, max_val=MAX_DEPTH)
         return Settings(
-            functions,
-            int(self.max_size),
-            int(self.max_depth),
-            self.population_size,
-            self.generations,
-            bool(self.fit_constants),
-            self.engine,
-            self.n_islands,
-            self.n_jobs,
-            self.scheduler,
-            self.verbose,
-            n_outputs,
+            functions=functions,
+            max_size=int(self.max_size),
+            max_depth=int(self.max_depth),
+            population_size=self.population_size,
+            generations=self.generations,
+            fit_constants=bool(self.fit_constants),
+            engine=self.engine,
+            n_islands=self.n_islands,
+            n_jobs=self.n_jobs,
+            scheduler=self.scheduler,
+            verbose=self.verbose,
+            n_outputs=n_outputs,
+            noise=getattr(self, "noise", "auto"),
         )
 
 
-def _joined_logbook(searches: Sequence[Search]) -> Logbook:
+def _findings(training: Training, search: FormulaSearch) -> Findings:
+    answer, features = search.finisher.answer, search.sample.features
+    rivals = [
+        rival._replace(formula=rival.formula.substitute(lambda index: variable(features[index])))
+        for rival in answer.rivals
+    ]
+    return Findings(answer.noise.name, training.original_places(answer.strays), rivals)
+
+
+def _joined_logbook(searches: Sequence[FormulaSearch]) -> Logbook:
     logbook = Logbook()
     for output, search in enumerate(searches):
         for record in search.result.logbook if search.result else []:

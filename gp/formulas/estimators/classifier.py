@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin
 
 from evosearch.learning.columns import read_frame
 from evosearch.text import printable
-from gp.formulas.data.sample import Floats, Loss
 from gp.formulas.data.targets import class_targets, memberships
 from gp.formulas.estimators.base import FormulaEstimator
 from gp.formulas.estimators.storage import Stored
+from gp.formulas.objective.losses import Floats, LogLoss
 
 
 class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
@@ -37,7 +37,7 @@ class SymbolicClassifier(ClassifierMixin, FormulaEstimator):
             self.classes_ = classes
             self.class_shares_ = np.append(1 - shares, shares) if len(classes) == 2 else shares
             titles = [f"log-odds of {label}" for label in classes[-len(targets) :]]
-            losses = [Loss.for_classes(len(training.rows.indices))] * len(targets)
+            losses = [LogLoss.for_rows(len(training.rows.indices))] * len(targets)
             self._search(training, losses, titles, clock)
         return self
 

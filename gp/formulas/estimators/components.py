@@ -1,29 +1,33 @@
 """Choosing a few unlike features from the parts of the formulas that a search has found."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement, islice
 
 import numpy as np
 
-from gp.formulas.data.sample import Floats
 from gp.formulas.expression.tree import Expression, call, number, variable
 from gp.formulas.finishing.front import Front
+from gp.formulas.objective.losses import Floats
+from gp.numeric.forward_selection import ForwardSelection
 
 _ALIKE = 0.9
 """Features that correlate more than this are taken together only if no others are left."""
 
-_PER_NODE = 0.005
+_PER_NODE, _MOST_PRICED_NODES = 0.005, 100
 """Of two features that explain about as much, the smaller wins."""
+
+_TIE_BREAK = 0.01
+"""Once nothing is left to explain, a feature wins by what it would explain alone."""
 
 
 def candidates(fronts: Sequence[Front], inputs: Sequence[int], count: int) -> list[Expression]:
     """The chosen formulas' terms and parts, other formulas' terms, and products of `inputs`."""
     chosen = [front.formulas[front.chosen] for front in fronts]
-    terms = [term for formula in chosen for term in _terms(formula)]
+    terms = [term for formula in chosen for term in formula.terms()]
     # A whole sum leaves other features nothing to explain, so it is for when its terms don't fit.
     pool = terms + (chosen if len(terms) > count else [])
-    pool += [part for term in terms for node in term.walk() for part in _terms(node)]
-    pool += [t for front in fronts for f in front.formulas[: front.chosen] for t in _terms(f)]
+    pool += [part for term in terms for node in term.walk() for part in node.terms()]
+    pool += [t for front in fronts for f in front.formulas[: front.chosen] for t in f.terms()]
     pool += map(variable, inputs)
     pairs = combinations_with_replacement(map(variable, inputs[:count]), 2)
     pool += [call("mul", *pair) for pair in islice(pairs, 4 * count)]
@@ -53,31 +57,14 @@ def unlike_features(
         standard(targets),
     )
     values = standard(values)
-    # Gram-Schmidt on inner products alone: `novelty` and `ties` are of what the picks leave.
-    novelty, ties, unexplained = (values**2).sum(axis=1), values @ left.T, (left**2).sum(axis=1)
-    shadows, likeness = np.zeros((count, len(pool))), np.zeros(len(pool))
-    alone = (ties**2).mean(axis=1)
-    thrift = 1 - _PER_NODE * np.minimum([formula.size for formula in pool], 100)
-    picks: list[int] = []
-    for turn in range(min(count, len(pool))):
-        gain = (ties**2).mean(axis=1) / (novelty + 1e-6)
-        merit = np.where(likeness < _ALIKE, thrift * (gain + 0.01 * alone * novelty), -likeness)
-        merit[picks] = -np.inf
-        picks.append(pick := int(merit.argmax()))
-        correlations, length = values @ values[pick], np.sqrt(novelty[pick] + 1e-12)
-        shadows[turn] = shadow = (correlations - shadows[:, pick] @ shadows) / length
-        explained = ties[pick] / length
-        ties, unexplained = ties - np.outer(shadow, explained), unexplained - explained**2
-        novelty, likeness = (novelty - shadow**2).clip(0), np.maximum(likeness, abs(correlations))
-    features = [pool[pick] for pick in picks] + [number(0)] * (count - len(picks))
-    return features, float(unexplained.clip(0).mean())
-
-
-def _terms(formula: Expression) -> Iterator[Expression]:
-    """The parts of a sum, without their coefficients."""
-    first, last = formula.arguments[:1], formula.arguments[-1:]
-    if formula.name in ("add", "sub") or (formula.name == "mul" and first[0].value is not None):
-        for part in (*first, *last):
-            yield from _terms(part)
-    elif formula.inputs():
-        yield formula
+    selection, likeness = ForwardSelection(values, left), np.zeros(len(pool))
+    alone = selection.gains()
+    brevity = 1 - _PER_NODE * np.minimum([formula.size for formula in pool], _MOST_PRICED_NODES)
+    for _ in range(min(count, len(pool))):
+        gains = selection.gains() + _TIE_BREAK * alone * selection.novelty
+        merit = np.where(likeness < _ALIKE, brevity * gains, -likeness)
+        merit[selection.chosen] = -np.inf
+        selection.add(pick := int(merit.argmax()))
+        likeness = np.maximum(likeness, abs(values @ values[pick]))
+    features = [pool[pick] for pick in selection.chosen]
+    return features + [number(0)] * (count - len(features)), float(selection.unexplained.mean())

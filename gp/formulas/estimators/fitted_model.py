@@ -1,9 +1,12 @@
 """What every fitted formula estimator can do: compute, print, draw and store its formulas."""
 
+import math
+import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from itertools import starmap, zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import graphviz
 import msgspec
@@ -17,13 +20,22 @@ from evosearch.export.outputs import Outputs
 from evosearch.learning.columns import Category, column_names
 from evosearch.learning.model import Functions, ReadableModel
 from gp.formulas.data.features import Feature, only_used
-from gp.formulas.data.sample import Floats
-from gp.formulas.estimators.storage import Stored, StoredEntry, from_tokens, to_tokens
+from gp.formulas.estimators.storage import (
+    Stored,
+    StoredEntry,
+    StoredFindings,
+    StoredRival,
+    Tokens,
+    from_tokens,
+    to_tokens,
+)
 from gp.formulas.estimators.undefined import causes
 from gp.formulas.export import lowering, picture
 from gp.formulas.export.text import formula_text, quoted
 from gp.formulas.expression.tree import Expression, to_population, variable
 from gp.formulas.finishing.front import Entry
+from gp.formulas.finishing.uncertainty import Estimate, Rival
+from gp.formulas.objective.losses import Floats
 from gp.language import Language
 from gp.numeric.primitives import BUILT_IN, OPCODES, as_function, primitive_set
 
@@ -31,6 +43,14 @@ if TYPE_CHECKING:
     import sympy
 
 _BLOCK = 2**16
+
+
+class Findings(NamedTuple):
+    """What a fit found for one output, beside its front."""
+
+    noise: Any
+    strays: list[int]
+    rivals: list[Rival]
 
 
 class FormulaModel(Exportable, ReadableModel):
@@ -43,6 +63,7 @@ class FormulaModel(Exportable, ReadableModel):
     outputs_: list[str]
     pareto_front_: list[Entry]
     chosen_: int
+    _findings: Sequence[Findings] = ()
 
     def use(self, entry: Entry) -> Self:
         """Make an entry of `pareto_front_` the model."""
@@ -66,7 +87,7 @@ class FormulaModel(Exportable, ReadableModel):
     @property
     def program_(self) -> PrimitiveTree | list[PrimitiveTree]:
         """The formula as a DEAP tree."""
-        return _one_or_all(to_population(self._formulas, Language(self.pset_)).to_trees())
+        return one_or_all(to_population(self._formulas, Language(self.pset_)).to_trees())
 
     @property
     def categories_(self) -> list[list[Category] | None]:
@@ -85,7 +106,7 @@ class FormulaModel(Exportable, ReadableModel):
 
     def sympy(self) -> "sympy.Expr | list[sympy.Expr]":
         """The formula over symbols with the columns' names, or x0, x1, ..."""
-        return _one_or_all(self._symbolic())
+        return one_or_all(self._symbolic())
 
     def latex(self, left_side: bool = True) -> str:
         """The equation for LaTeX's math mode, with amsmath. Several always have left sides."""
@@ -113,10 +134,11 @@ class FormulaModel(Exportable, ReadableModel):
     def _used_columns(self) -> set[int]:
         return {self.features_[index].column for index in _inputs_of(self._formulas)}
 
-    def _read_inputs(self, X: Any) -> tuple[dict[int, Floats], int]:
+    def _read_inputs(self, X: Any, formulas: Sequence[Expression]) -> tuple[dict[int, Floats], int]:
         """The values of each input that the formulas use, and the number of rows."""
-        table, n_rows = self._read_columns(X, warn_of_gaps=False)
-        used = {index: self.features_[index] for index in _inputs_of(self._formulas)}
+        used = {index: self.features_[index] for index in _inputs_of(formulas)}
+        columns = {feature.column for feature in used.values()}
+        table, n_rows = self._read_columns(X, warn_of_gaps=False, columns=columns)
         values = {
             i: f.values(table[f.column], self.columns_[f.column].gaps) for i, f in used.items()
         }
@@ -138,11 +160,21 @@ class FormulaModel(Exportable, ReadableModel):
             replace(entry, formulas=tuple(f.substitute(renumbered) for f in entry.formulas))
             for entry in front
         ]
+        self._findings = [
+            found._replace(
+                rivals=[
+                    rival._replace(formula=rival.formula.substitute(renumbered))
+                    for rival in found.rivals
+                    if used.issuperset(rival.formula.inputs())
+                ]
+            )
+            for found in self._findings
+        ]
         self._forget_unused_categories()
 
     def _values(self, X: Any) -> Floats:
         """Each formula on each row, with a warning for the rows where one is undefined."""
-        formulas, (columns, n_rows) = self._formulas, self._read_inputs(X)
+        formulas, (columns, n_rows) = self._formulas, self._read_inputs(X, self._formulas)
         names, values = column_names(self), np.empty((n_rows, len(formulas)))
         for start in range(0, n_rows, _BLOCK):
             block = {i: np.ascontiguousarray(c[start : start + _BLOCK]) for i, c in columns.items()}
@@ -180,13 +212,36 @@ class FormulaModel(Exportable, ReadableModel):
     def _title_text(self, title: str) -> str:
         return quoted(title)
 
-    def _entry(self, formulas: Sequence[Expression], error: float) -> Entry:
-        size = sum(formula.size for formula in formulas)
-        return Entry(size, float(error), tuple(formulas), self._text(formulas))
+    def _entry(
+        self,
+        formulas: Sequence[Expression],
+        error: float,
+        deviance: float | None = None,
+        nats: float | None = None,
+        estimates: Sequence[Estimate | None] = (),
+    ) -> Entry:
+        size, text = sum(formula.size for formula in formulas), self._text(formulas)
+        return Entry(size, float(error), tuple(formulas), text, deviance, nats, tuple(estimates))
 
     def _fitted_data(self) -> Stored:
-        front = [StoredEntry(e.error, list(map(to_tokens, e.formulas))) for e in self.pareto_front_]
-        return Stored(self.features_, self.outputs_, front, self.chosen_)
+        def finite(value: float | None) -> float | None:
+            return value and min(value, sys.float_info.max)  # JSON has no infinity.
+
+        front = [
+            StoredEntry(
+                e.error,
+                list(map(to_tokens, e.formulas)),
+                finite(e.deviance),
+                finite(e.nats),
+                list(e.estimates),
+            )
+            for e in self.pareto_front_
+        ]
+        findings = [
+            StoredFindings(noise, strays, [StoredRival(to_tokens(f), e, p) for f, e, p in rivals])
+            for noise, strays, rivals in self._findings
+        ]
+        return Stored(self.features_, self.outputs_, front, self.chosen_, findings=findings)
 
     def _restore(self, data: dict[str, Any], functions: Functions) -> None:
         stored = msgspec.convert(data, Stored)
@@ -196,9 +251,31 @@ class FormulaModel(Exportable, ReadableModel):
         known = {function.stored_name: function for function in BUILT_IN.values()}
         known |= {f.name: f for f in map(as_function, self._primitives_among(functions))}
         self.features_, self.outputs_ = stored.features, stored.outputs
-        self.pareto_front_ = [
-            self._entry([from_tokens(t, known, len(stored.features)) for t in e.formulas], e.error)
-            for e in stored.front
+
+        def read(tokens: Tokens, estimate: Estimate | None) -> Expression:
+            formula = from_tokens(tokens, known, len(stored.features))
+            if estimate:
+                estimate.check(formula)
+            return formula
+
+        def infinite(value: float | None) -> float | None:
+            return math.inf if value == sys.float_info.max else value
+
+        self.pareto_front_ = []
+        for entry in stored.front:
+            formulas = list(starmap(read, zip_longest(entry.formulas, entry.estimates)))
+            scores = entry.error, infinite(entry.deviance), infinite(entry.nats)
+            self.pareto_front_.append(self._entry(formulas, *scores, entry.estimates))
+        self._findings = [
+            Findings(
+                found.noise,
+                found.strays,
+                [
+                    Rival(read(r.formula, r.estimate), r.estimate, r.probability)
+                    for r in found.rivals
+                ],
+            )
+            for found in stored.findings
         ]
         self.chosen_ = stored.chosen
 
@@ -222,5 +299,5 @@ def _inputs_of(formulas: Sequence[Expression]) -> set[int]:
     return {index for formula in formulas for index in formula.inputs()}
 
 
-def _one_or_all(items: list[Any]) -> Any:
+def one_or_all(items: list[Any]) -> Any:
     return items[0] if len(items) == 1 else items

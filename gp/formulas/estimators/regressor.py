@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_scalar
@@ -13,16 +12,16 @@ from sklearn.utils.validation import check_scalar
 from evosearch.learning.columns import read_frame
 from evosearch.seeds import RandomState
 from gp.engines import EngineName
-from gp.formulas.data.sample import Floats, Loss, LossSpec
 from gp.formulas.data.targets import numeric_targets
-from gp.formulas.data.training import Training
 from gp.formulas.estimators.base import DEFAULT_FUNCTIONS, FormulaEstimator
+from gp.formulas.estimators.error_bands import ErrorBands
+from gp.formulas.objective.losses import LossSpec, regression_loss
 from gp.numeric.primitives import FunctionSpec
 
-LOSSES = ("squared_error", "absolute_error", "huber")
+_ROWS_FOR_A_WIDTH = 10_000
 
 
-class SymbolicRegressor(RegressorMixin, FormulaEstimator):
+class SymbolicRegressor(RegressorMixin, ErrorBands, FormulaEstimator):
     """Finds a short formula for a numeric target, or one for each of several.
 
     It takes DataFrames as they are: text columns become indicators, and gaps get the median.
@@ -34,6 +33,8 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
             gives each row's loss, which is 0 for a perfect prediction.
         huber_delta: The error at which Huber's loss turns from squared to absolute. By default, a
             tenth of the target's interquartile range.
+        noise: How the noise depends on the value: "even", "relative" or "counts". "auto" works out
+            which, and may set a few stray rows aside.
         max_size: Most nodes in a formula, up to 500.
         max_depth: Greatest depth of a formula, up to 80. The root has depth 0.
         population_size: Children bred in each generation, over all islands.
@@ -53,10 +54,12 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
         warm_start: Whether each `fit` goes on from the last one.
 
     Attributes:
-        pareto_front_: Models from the smallest up, each more accurate than the one before.
+        pareto_front_: Models from the smallest up, each closer to the data than the one before,
+            and any `initial_formulas`.
         chosen_: The model's index in the front: at first, that with the shortest description.
         features_: What each input of the formula is, and `outputs_` each output's name.
-        logbook_: A record for each generation. `best` is the loss with the penalty for size.
+        logbook_: A record for each generation. `loss` is the fittest formula's plain loss, and
+            `best` the least description length so far, in the form of a loss.
     """
 
     def __init__(
@@ -65,6 +68,7 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
         functions: Sequence[FunctionSpec] = DEFAULT_FUNCTIONS,
         loss: LossSpec = "squared_error",
         huber_delta: float | None = None,
+        noise: str = "auto",
         max_size: int = 60,
         max_depth: int = 30,
         population_size: int = 1000,
@@ -83,30 +87,14 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
     ) -> None:
         self._set_parameters(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for the formula. On Ctrl-C the best so far is kept, and the interrupt goes on."""
-        if not (callable(self.loss) or self.loss in LOSSES):
-            raise ValueError(f"loss must be one of {LOSSES} or a function, not {self.loss!r}.")
-        with self._fitting() as clock:
-            targets, titles = numeric_targets(y, self)
-            training = self._training(read_frame(self, X, reset=True), targets, sample_weight)
-            self._search(
-                training, [self._loss(training, k) for k in range(len(targets))], titles, clock
-            )
-        return self
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+        """Search for the formula. On Ctrl-C the best so far is kept, and the interrupt goes on.
 
-    def predict(self, X: Any) -> Floats:
-        """The formula's value. Rows where it is undefined get NaN, and a warning says why."""
-        values = self._values(X)
-        return values[:, 0] if values.shape[1] == 1 else values
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
-    def _loss(self, training: Training, output: int) -> Loss:
-        if self.loss == "huber" and self.huber_delta is not None:
+        Args:
+            sample_weight: How much each row counts, or how precise it is, as 1/σ² on any scale.
+            sigma: Error bars: one standard deviation in the target's units, by row or for all.
+        """
+        if self.huber_delta is not None and self.loss == "huber":
             check_scalar(
                 self.huber_delta,
                 "huber_delta",
@@ -114,12 +102,28 @@ class SymbolicRegressor(RegressorMixin, FormulaEstimator):
                 min_val=0,
                 include_boundaries="neither",
             )
-            return Loss(self.loss, float(self.huber_delta))
-        y = training.targets[output, training.rows.indices[:10_000]]
-        spread = float(np.ptp(np.quantile(y, [0.25, 0.75])) or np.ptp(y) or 1.0)
-        loss = Loss(self.loss, spread * (0.1 if self.loss == "huber" else 1e-4))
-        if callable(self.loss):
-            values = np.asarray(self.loss(y, y + spread))
-            if values.shape != y.shape or not (values >= 0).all():
-                raise ValueError("loss(y_true, y_pred) must give a loss of 0 or more for each row.")
-        return loss
+        with self._fitting() as clock:
+            targets, titles = numeric_targets(y, self)
+            frame = read_frame(self, X, reset=True)
+            training = self._training(frame, targets, sample_weight, sigma)
+            typical = training.targets[:, training.rows.indices[:_ROWS_FOR_A_WIDTH]]
+            losses = [regression_loss(self.loss, own, self.huber_delta) for own in typical]
+            self._search(training, losses, titles, clock)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The formula's value. Rows where it is undefined get NaN, and a warning says why.
+
+        Args:
+            return_std: Also return the curve's standard error. It allows for the constants' errors
+                and for other forms that fit about as well, but not for a new measurement's noise.
+        """
+        values = self._values(X)
+        results = [values, self._errors(X, values.T).T] if return_std else [values]
+        results = [one[:, 0] if one.shape[1] == 1 else one for one in results]
+        return tuple(results) if return_std else results[0]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 from evosearch.learning.columns import Category
 from gp.formulas.data.features import MOST_CATEGORIES, Feature
 from gp.formulas.expression.tree import MAX_DEPTH, MAX_SIZE, Expression, call, number, variable
+from gp.formulas.finishing.uncertainty import Estimate, NonNegative
 from gp.numeric.primitives import Function
 
 
@@ -20,9 +21,24 @@ Tokens = Annotated[list[str | float | Input], msgspec.Meta(max_length=MAX_SIZE)]
 """A formula in prefix order: functions by name, numbers, and inputs by index in `features`."""
 
 
-class StoredEntry(msgspec.Struct, forbid_unknown_fields=True):
+class StoredEntry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     error: float
     formulas: list[Tokens]
+    deviance: float | None = None
+    nats: NonNegative | None = None
+    estimates: list[Estimate | None] = []
+
+
+class StoredRival(msgspec.Struct, forbid_unknown_fields=True):
+    formula: Tokens
+    estimate: Estimate
+    probability: Annotated[float, msgspec.Meta(gt=0, le=1)]
+
+
+class StoredFindings(msgspec.Struct, forbid_unknown_fields=True):
+    noise: Literal["even", "relative", "counts", "sigma"]
+    strays: list[Annotated[int, msgspec.Meta(ge=0, le=2**62)]]
+    rivals: Annotated[list[StoredRival], msgspec.Meta(max_length=MAX_SIZE)]
 
 
 class Stored(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -32,12 +48,16 @@ class Stored(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     chosen: Annotated[int, msgspec.Meta(ge=0)]
     classes: list[Category] = []
     shares: list[float] = []
+    findings: list[StoredFindings] = []
 
     def check(self, n_columns: int) -> None:
         if self.chosen >= len(self.front):
             raise ValueError("The chosen model is not on the front.")
         if any(len(entry.formulas) != len(self.outputs) for entry in self.front):
             raise ValueError("A model on the front hasn't one formula for each output.")
+        lengths = {len(self.findings), *(len(entry.estimates) for entry in self.front)}
+        if not lengths <= {0, len(self.outputs)}:
+            raise ValueError("The errors don't match the outputs.")
         categories = [feature.column for feature in self.features if feature.kind == "equals"]
         if len(categories) > MOST_CATEGORIES * len(set(categories)):
             raise ValueError("A column has too many categories.")

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_scalar
 from evosearch.learning.columns import read_frame
 from evosearch.seeds import RandomState
 from gp.engines import EngineName
-from gp.formulas.data.sample import Floats, Loss
 from gp.formulas.data.targets import (
     class_targets,
     is_one_column_of_classes,
@@ -24,6 +23,7 @@ from gp.formulas.data.training import Training
 from gp.formulas.estimators.base import DEFAULT_FUNCTIONS, FormulaEstimator
 from gp.formulas.estimators.components import candidates, unlike_features
 from gp.formulas.finishing.front import Front
+from gp.formulas.objective.losses import Floats, LogLoss, SquaredError
 from gp.numeric.primitives import FunctionSpec
 
 MOST_COMPONENTS = 200
@@ -85,9 +85,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
             else:
                 targets, _ = numeric_targets(y, self)
             training = self._training(frame, targets, sample_weight)
-            loss = (
-                Loss.for_classes(len(training.rows.indices)) if by_class else Loss("squared_error")
-            )
+            loss = LogLoss.for_rows(len(training.rows.indices)) if by_class else SquaredError()
             titles = [f"{type(self).__name__.lower()}{index}" for index in range(self.n_components)]
             self._search(training, [loss] * len(targets), titles, clock)
         return self
@@ -106,7 +104,7 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
         return len(self.outputs_)
 
     def _choose(self, training: Training, fronts: list[Front]) -> None:
-        sample = training.sample(0, Loss("squared_error")).head(_ROWS)
+        sample = training.sample(0, SquaredError()).head(_ROWS)
         likeliest = np.take(sample.features, np.argsort(-sample.relevance(), kind="stable"))
         pool = candidates(fronts, likeliest[: 2 * self.n_components].tolist(), self.n_components)
         pool = [one for one in pool if one.size <= self.max_size and one.depth <= self.max_depth]
@@ -118,4 +116,5 @@ class SymbolicTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, For
             sample.weights,
             self.n_components,
         )
+        self._findings = ()
         self.pareto_front_, self.chosen_ = [self._entry(features, unexplained)], 0

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gp.formulas.data.sample import Floats
 from gp.formulas.expression.tree import Expression
+from gp.formulas.objective.losses import Floats
 from gp.numeric.primitives import Function
 
 

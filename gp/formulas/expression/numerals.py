@@ -1,9 +1,11 @@
 """Numbers that a person knows on sight: simple fractions, and their multiples of powers of π."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from gp.formulas.expression.tree import Expression
 
 
 class Numeral(NamedTuple):
@@ -27,6 +29,10 @@ class Numeral(NamedTuple):
         return for_pi + 1.3 * math.log(self.numerator * self.denominator)
 
 
+_MULTIPLES_OF_PI = 14, 15, 18, 20, 24, 25, 30, 36, 40, 48, 50, 60, 80, 100, 120
+"""Round frequencies, in radians."""
+
+
 def _all_numerals() -> dict[float, Numeral]:
     wholes = [*range(1, 13), 16, 32, 64]
     numerals = [
@@ -37,6 +43,7 @@ def _all_numerals() -> dict[float, Numeral]:
         if math.gcd(numerator, denominator) == 1
         and (power == 0 or min(numerator, denominator) <= (3 if abs(power) == 1 else 1))
     ]
+    numerals += [Numeral(whole, 1, 1) for whole in _MULTIPLES_OF_PI]
     return {numeral.value: numeral for numeral in sorted(numerals, key=lambda n: n.value)}
 
 
@@ -45,6 +52,15 @@ NUMERALS = _all_numerals()
 
 VALUES = np.array(list(NUMERALS))
 SURPRISES = np.array([numeral.surprise for numeral in NUMERALS.values()])
+
+
+def is_numeral(value: float) -> bool:
+    """Whether it is 0 or a numeral exactly. A constant that was fitted to noise never is."""
+    return not value or abs(value) in NUMERALS
+
+
+def count_fitted(formula: Expression) -> int:
+    return sum(not is_numeral(value) for value in formula.constants().values())
 
 
 def nearest(size: float) -> float:
@@ -58,3 +74,9 @@ def tidy(value: float) -> float:
         return math.copysign(numeral, value)
     short = float(f"{value:.14g}")
     return short if math.isclose(short, value, rel_tol=1e-15) else value
+
+
+def surprises(sizes: Any) -> Any:
+    """The surprise of each size that is a numeral. Any other is infinitely surprising."""
+    places = np.searchsorted(VALUES, sizes).clip(max=len(VALUES) - 1)
+    return np.where(VALUES[places] == sizes, SURPRISES[places], np.inf)

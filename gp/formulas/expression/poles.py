@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gp.formulas.data.sample import Floats
 from gp.formulas.expression.tree import Expression
+from gp.formulas.objective.losses import Floats
 from gp.numeric.intervals import Range
 from gp.numeric.primitives import Function
 

@@ -1,5 +1,6 @@
-"""The front of size against error, and the default choice from it."""
+"""The front of size against accuracy."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,15 +9,10 @@ import numpy as np
 
 from evosearch.pareto import pareto_front
 from gp.formulas.expression.tree import Expression
-from gp.formulas.finishing.polishing import Polished
-from gp.formulas.objective.criterion import Criterion
+from gp.formulas.finishing.presenting import Finished
+from gp.formulas.finishing.uncertainty import Estimate
 
-_CHANCE = 3.5
-"""To show that there is any pattern at all, some formula must pay its nats this many times over.
-A search of millions of formulas finds some that fit noise well enough to pay them once."""
-
-_OUTLIERS, _DOUBT = 4, 0.85
-"""Most of what a formula gains on its few best rows is discounted: they may be slips of the pen."""
+_MOST_JOINT_ENTRIES = 64
 
 
 @dataclass(frozen=True)
@@ -27,57 +23,51 @@ class Entry:
         size: Nodes in its formulas.
         error: Its mean loss on the training rows: by default, the mean squared error.
         formulas: One for each output.
+        deviance: Its misfit under the noise model, less any strays. With `sigma`, this is χ².
+        nats: How much longer its description is than that of the entry chosen at first.
     """
 
     size: int
     error: float
     formulas: tuple[Expression, ...] = field(repr=False)
     text: str = ""
+    deviance: float | None = None
+    nats: float | None = None
+    estimates: tuple[Estimate | None, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def relative_likelihood(self) -> float | None:
+        """How likely it is, given the rows, beside the entry chosen at first: 0.01 is 1 to 100."""
+        return None if self.nats is None else math.exp(-self.nats)
 
     def __str__(self) -> str:
         return self.text
 
 
 class Front(NamedTuple):
-    """One output's formulas, each more accurate than all smaller ones, and which is chosen."""
+    """One output's formulas by rising size, their errors on the whole table, and the best."""
 
-    formulas: list[Expression]
+    finished: list[Finished]
     errors: list[float]
     chosen: int
 
-
-def front_of(found: Sequence[Polished], errors: Sequence[float], criterion: Criterion) -> Front:
-    """`found` starts with the constant. `errors` are on the whole table."""
-    kept: list[tuple[Polished, float]] = []
-    for index in pareto_front([one.formula.size for one in found], errors):
-        kept.append((found[index], errors[index]))
-        if found[index].exact or errors[index] <= criterion.floor:
-            break
-    candidates = [one for one, _ in kept]
-    chosen = len(kept) - 1 if candidates[-1].exact else _choice(candidates, found[0], criterion)
-    return Front([one.formula for one in candidates], [error for _, error in kept], chosen)
+    @property
+    def formulas(self) -> list[Expression]:
+        return [one.formula for one in self.finished]
 
 
-def _choice(candidates: Sequence[Polished], constant: Polished, criterion: Criterion) -> int:
-    """Go up the front, to each formula whose gain pays for its further nats."""
-    if all(_profit(constant, one, criterion, _CHANCE) <= 0 for one in candidates):
-        return 0
-    chosen, capped = 0, criterion.capped()
-    # Where little is left unexplained there may be a true law, which another term would spoil.
-    unexplained = candidates[-1].losses.sum() / constant.losses.sum()
-    price = float(np.interp(-np.log10(unexplained + 1e-300), (1.3, 2.3), (1.0, 3.0)))
-    for index, one in enumerate(candidates):
-        if _profit(candidates[chosen], one, capped, price) > 0:
-            chosen = index
-    return chosen
-
-
-def _profit(smaller: Polished, larger: Polished, criterion: Criterion, price: float) -> float:
-    gains = smaller.losses - larger.losses
-    few = min(_OUTLIERS, len(gains) // 30)
-    doubtful = _DOUBT * np.partition(-gains, few)[:few].clip(max=0).sum()
-    gain = criterion.length(smaller.losses.sum()) - criterion.length(larger.losses.sum() - doubtful)
-    return float(gain - price * (larger.nats - smaller.nats))
+def front_of(found: Sequence[Finished], errors: Sequence[float], by_error: bool) -> Front:
+    """The first of `found` is the best. Accuracy is `errors`, or else the noise model's misfit."""
+    sizes = np.array([one.formula.size for one in found])
+    accuracy = np.array(errors if by_error else [one.misfit for one in found])
+    # A formula that is smaller and closer than the best, yet less likely, is a fluke.
+    flukes = (sizes <= sizes[0]) & ((accuracy <= accuracy[0]) | (sizes == sizes[0]))
+    accuracy = np.where(flukes & (np.arange(len(found)) > 0), np.inf, np.minimum(accuracy, 1e300))
+    kept = {*pareto_front(sizes, accuracy), *(at for at, one in enumerate(found) if one.pinned)}
+    order = sorted(
+        (at for at in kept if math.isfinite(errors[at]) or not at), key=lambda at: (sizes[at], at)
+    )
+    return Front([found[at] for at in order], [errors[at] for at in order], order.index(0))
 
 
 def joint_choices(fronts: Sequence[Front]) -> tuple[list[tuple[int, ...]], int]:
@@ -99,11 +89,11 @@ def joint_choices(fronts: Sequence[Front]) -> tuple[list[tuple[int, ...]], int]:
         return path
 
     smaller, larger = walk(-1), walk(1)
-    stride = -(-(len(smaller) + len(larger)) // 64) or 1
+    stride = -(-(len(smaller) + len(larger)) // _MOST_JOINT_ENTRIES) or 1
     smaller = smaller[::-1][::stride]
     return [*smaller, default, *larger[::stride]], len(smaller)
 
 
 def _gain_per_node(front: Front, index: int) -> float:
     nodes = front.formulas[index + 1].size - front.formulas[index].size
-    return (front.errors[index] - front.errors[index + 1]) / nodes
+    return (front.errors[index] - front.errors[index + 1]) / max(nodes, 1)

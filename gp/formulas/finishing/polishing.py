@@ -1,164 +1,270 @@
-"""Finishing one formula in float64: simplify it, fit its constants fully, and round them."""
+"""Polishing one formula in float64: simplify it, fit it fully, and drop what it doesn't need."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gp.formulas.data.rescaling import Units
-from gp.formulas.data.sample import Floats, Sample
+from gp.formulas.data.rescaling import Rescaling
+from gp.formulas.data.sample import Sample
 from gp.formulas.expression import numerals
-from gp.formulas.expression.poles import reach_of
+from gp.formulas.expression.conventions import Conventions
 from gp.formulas.expression.simplifying import Simplifier
 from gp.formulas.expression.spelling import Speller, reading_cost
-from gp.formulas.expression.tree import (
-    Expression,
-    call,
-    from_tree,
-    number,
-    to_population,
-    tree_at,
-    variable,
-)
-from gp.formulas.finishing.rounding import Offers, snap
-from gp.formulas.objective.criterion import PER_NODE, Criterion, formula_nats, wildness_nats
-from gp.formulas.search.fitter import MARGIN, Fitter
+from gp.formulas.expression.tree import Expression, call, from_tree, number, to_tree, variable
+from gp.formulas.finishing import exactness
+from gp.formulas.finishing.offers import offers_for_a_law, offers_for_noise, offers_for_redundancy
+from gp.formulas.finishing.snapping import Offers, snap
+from gp.formulas.objective.complexity import Complexity
+from gp.formulas.objective.criterion import Criterion
+from gp.formulas.objective.fitter import Fitter
+from gp.formulas.objective.likelihood import Assessment, Likelihood
+from gp.formulas.objective.noise import NoiseModel
+from gp.formulas.objective.strays import may_have_strays
 from gp.language import Language
 from gp.numeric.primitives import Function
 
-_DIGITS = np.arange(1, 16)
-_PER_DIGIT = 0.1
-_LAW = 0.01
-"""A formula that leaves less than this share of the loss may have numerals for constants."""
+COMPARISON_ROWS = 1024
+"""So many rows are enough to tell noise models apart."""
+
+_MOST_ROUNDS = 4
+"""Of snapping and simplifying. Each can open the way for the other."""
+
 _MOST_RESPELLED = 50
 """Nodes. A longer formula would be slow to respell, and no pleasure to read anyway."""
-_NEAR_POLE = 8.0
-"""Nats for a pole that is outside the inputs' ranges, but within their margin."""
 
-
-class Polished(NamedTuple):
-    """A formula over the sample's inputs as the table has them, its loss by row, and its nats."""
-
-    formula: Expression
-    losses: Floats
-    nats: float
-    exact: bool
+_MOST_PRUNED = 16
+_NEARLY_WHOLE = 1e-5
+_ROWS_FOR_A_BEND, _MOST_ROWS_IGNORED = 30, 2
+"""A `min` or `max` is dropped if one side wins on all but one row in 30, and all but two rows."""
 
 
 class Polisher:
-    """Takes formulas in the search's units to finished ones in the table's."""
+    """Works in the table's units, but with any offset columns still shifted.
 
-    def __init__(self, language: Language, sample: Sample, units: Units, room: int) -> None:
-        # Shifts stay in place to the end: without them the constants are too alike to fit.
-        self._scales, self._shifts = units.scales_alone(), units.shifts_alone()
-        self._original, self._names = sample, set(language.pset.mapping)
-        self.sample = self._shifts.apply(sample)
-        self._positive = np.flatnonzero(self.sample.low > 0).tolist()
-        self._fitter = Fitter(language, self.sample, np.float64, room)
-        self.evidence = sample.evidence()
-        self.criterion = Criterion.of(sample, self.evidence, _precision(sample.y))
-        self._observations = max(self.evidence, len(sample))
-        self._constant_loss = sample.loss_of(sample.best_constant())
-        self._exact = max(self.criterion.floor, Criterion.of(self.sample, 1, 1e-9).floor)
+    Without those shifts the constants would be too alike to fit.
+    """
 
-    def constant(self) -> Polished:
-        """The best formula of one node. It needs no compiled code."""
-        sample = self._original
-        value = sample.best_constant()
-        allowed = self.criterion.length(sample.loss_of(value)) + _PER_DIGIT
-        rounded = [float(f"{value:.{digits}g}") for digits in range(1, 18)]
-        value = next(c for c in rounded if self.criterion.length(sample.loss_of(c)) <= allowed)
-        formula, exact = number(value), not np.ptp(sample.y)
-        return Polished(formula, sample.shares_of_loss(value), formula_nats(formula, 1), exact)
-
-    def polish(self, found: Expression) -> Polished | None:
-        """The finished formula, or None if it is inexact and may be undefined within the ranges."""
-        simplifier = Simplifier(self._names, self._positive)
-        formula = simplifier.simplify(
-            self._scales.to_table(found).fold(number, variable, self._call)
+    def __init__(
+        self,
+        language: Language,
+        sample: Sample,
+        rescaling: Rescaling,
+        room: int,
+        noise_models: Sequence[NoiseModel],
+        allows_strays: bool,
+    ) -> None:
+        self.language, self.original = language, sample
+        self.shifts, self._scales = rescaling.shifts_alone(), rescaling.scales_alone()
+        self.names = set(language.pset.mapping)
+        self.likelihood = Likelihood(
+            fitter=Fitter(language, self.shifts.apply(sample), np.float64, room),
+            y=sample.y,
+            precision=exactness.precision_of(sample.y),
+            complexity=Complexity(language, len(sample.inputs)),
+            noise_models=noise_models,
+            allows_strays=allows_strays and may_have_strays(sample.y),
         )
-        if formula.size > self._fitter.room:
+
+    @property
+    def sample(self) -> Sample:
+        return self.likelihood.sample
+
+    def from_search(self, formula: Expression) -> Expression:
+        return self._scales.to_table(formula)
+
+    def to_search(self, formula: Expression) -> Expression:
+        scaled = self._scales.to_search(formula)
+        return self.simplifier().simplify(scaled) if scaled != formula else formula
+
+    def simplifier(self) -> Simplifier:
+        return Simplifier(self.names, self.sample.positive_inputs)
+
+    def conventions(self) -> Conventions:
+        return Conventions(self.names, self.sample.low, self.sample.high)
+
+    def simplified(self, formula: Expression) -> Expression:
+        return self.simplifier().simplify(formula.fold(number, variable, self._without_idle_bend))
+
+    def has_room_for(self, formula: Expression) -> bool:
+        return formula.size <= self.likelihood.fitter.room
+
+    def weighted_by_importance(self) -> "Polisher":
+        other = copy(self)
+        other.likelihood = self.likelihood.on(self.sample.weighted_by_importance())
+        vars(other).pop("_few", None)
+        return other
+
+    def weights_are_precisions(self, compared: Assessment) -> bool:
+        """By one of the fits that `compare_noise` gave."""
+        return self._few.weights_are_precisions(compared)
+
+    def plain_loss(self, found: Expression, n_rows: int) -> float:
+        """The user's own loss, on the first rows, of a formula in the search's units."""
+        rows = self.sample.head(n_rows)
+        fitted = rows.values_of(self.from_search(found))
+        return rows.loss.as_reported().mean(rows.y, fitted, rows.weights)
+
+    def compare_noise(self, formulas: Iterable[Expression], steps: int) -> list[Assessment]:
+        """The best fit under each noise model, with strays and without, from the likeliest down."""
+        fits = [
+            fit
+            for formula in [number(self.sample.best_constant), *filter(self.has_room_for, formulas)]
+            for noise in self._few.noise_models
+            for fit in self._few.hypotheses(formula, noise, steps)
+        ]
+        best: dict[tuple[str, bool], Assessment] = {}
+        for fit in sorted(fits, key=lambda one: one.score):
+            if fit.score < math.inf or not best:
+                best.setdefault((fit.noise.name, bool(fit.strays.any())), fit)
+        return list(best.values())
+
+    def polish(self, fit: Assessment) -> Assessment:
+        """The formula without the terms and digits that the noise doesn't support."""
+        sample = self.sample
+        tempering = sample.evidence / sample.tempered_evidence
+        offers = partial(offers_for_noise, tempering=tempering)
+        return self._reassessed(fit, offers)
+
+    def without_redundancy(self, fit: Assessment) -> Assessment:
+        return self._reassessed(fit, offers_for_redundancy)
+
+    def exact(self, formula: Expression) -> Expression | None:
+        """The formula as an exact law with plain constants, if it can be made one."""
+        if not (self.sample.loss.has_scale and self.has_room_for(formula)):
             return None
-        for _ in range(4):
-            snapped = self._snapped(formula)
-            formula = simplifier.simplify(snapped).fold(_tidy_number, variable, call)
+        law = self._snapped(formula, self._law_fitter, self._law_criterion, offers_for_a_law)
+        if not self.is_exact(law):
+            return None
+        # Constants that offset each other can rest anywhere, and are often a hair from whole.
+        plainer = self.simplifier().simplify(law.fold(_nearly_whole, variable, call))
+        return plainer if self.is_exact(plainer) else law
+
+    def respelled(self, law: Expression) -> Expression:
+        """An exact law in its most readable form that is still exact."""
+        if law.size > _MOST_RESPELLED or self.shifts.shifts.any():
+            return law
+        speller = Speller(self.names, self.sample.positive_inputs)
+        formula = speller.simplify(law)
+        if formula == law or not self.has_room_for(formula):
+            return law
+        plainer = speller.simplify(self.with_plain_digits(formula))
+        return (
+            plainer if self.is_exact(plainer) and reading_cost(plainer) < reading_cost(law) else law
+        )
+
+    def with_plain_digits(self, law: Expression) -> Expression:
+        return _snapped_once(law, self._law_fitter, self._law_criterion, offers_for_a_law)
+
+    def is_exact(self, formula: Expression) -> bool:
+        sample = self.sample
+        # With as many numbers as rows, any formula is exact.
+        if formula.inputs() and 2 * len(formula.constants()) >= max(sample.evidence, len(sample)):
+            return False
+        with np.errstate(all="ignore"):
+            errors = (sample.values_of(formula) - sample.y) / self._error_scales
+            return bool(
+                np.mean(errors**2) <= exactness.tolerance_for(self.likelihood.precision) ** 2
+            )
+
+    def _reassessed(self, fit: Assessment, offers: Callable[[Expression], Offers]) -> Assessment:
+        if fit.formula.value is not None or not fit.misfit < math.inf:
+            return fit
+        fitter = self.likelihood.fitter.weighted(fit.weights)
+        spent = fitter.sample.loss.has_scale * len(fit.formula.constants())
+        evidence = max(self.sample.evidence - spent, 1.0)
+        criterion = Criterion.of(fitter.sample, evidence, self.likelihood.precision)
+        return self.likelihood.assess(
+            self._snapped(fit.formula, fitter, criterion, offers), fit.noise
+        )
+
+    def _snapped(
+        self,
+        formula: Expression,
+        fitter: Fitter,
+        criterion: Criterion,
+        offers: Callable[[Expression], Offers],
+    ) -> Expression:
+        simplifier = self.simplifier()
+
+        def tidied(snapped: Expression) -> Expression:
+            return simplifier.simplify(snapped).fold(_tidy_number, variable, call)
+
+        for _ in range(_MOST_ROUNDS):
+            snapped = _snapped_once(formula, fitter, criterion, offers)
+            formula = tidied(snapped)
             if formula.size >= snapped.size:
                 formula = formula if _digits(formula) <= _digits(snapped) else snapped
                 break
         usual = simplifier.spelled_as_usual(formula)
-        if usual != formula and usual.size <= self._fitter.room:
-            formula = simplifier.simplify(self._snapped(usual)).fold(_tidy_number, variable, call)
-        polished = self._judged(formula)
-        if polished and polished.exact:
-            # Constants that offset each other can rest anywhere, and are often a hair from whole.
-            plainer = self._judged(simplifier.simplify(formula.fold(_nearly_whole, variable, call)))
-            return plainer if plainer and plainer.exact else polished
-        return polished
+        if usual != formula and self.has_room_for(usual):
+            return tidied(_snapped_once(usual, fitter, criterion, offers))
+        return formula
 
-    def respelled(self, law: Polished) -> Polished:
-        """An exact formula in its most readable form that is still exact."""
-        if law.formula.size > _MOST_RESPELLED or self._shifts.shifts.any():
-            return law
-        speller = Speller(self._names, self._positive)
-        formula = speller.simplify(law.formula)
-        if formula == law.formula or formula.size > self._fitter.room:
-            return law
-        plainer = self._judged(speller.simplify(self._snapped(formula)))
-        if plainer and plainer.exact and reading_cost(plainer.formula) < reading_cost(law.formula):
-            return plainer
-        return law
-
-    def release(self) -> None:
-        """Free the kernels' copy of the sample, which is made again if needed."""
-        self._fitter = self._fitter.on(self.sample)
-
-    def _call(self, function: Function, *arguments: Expression) -> Expression:
-        """The call, or for a `min` or `max` that one side wins on nearly every row, that side.
-
-        A bend that rests on a row or two can be of any steepness beyond them.
-        """
+    def _without_idle_bend(self, function: Function, *arguments: Expression) -> Expression:
+        """A bend that rests on a row or two can be of any steepness beyond them."""
         formula, sample = call(function, *arguments), self.sample
         for side in arguments if function.name in ("min", "max") else ():
-            values = (one.evaluate(sample.inputs.__getitem__) for one in (side, formula))
-            lost = np.sum(sample.weights * np.not_equal(*values))
-            if lost <= min(2, len(sample) // 30) * sample.weights.min():
+            lost = sample.observations @ (sample.values_of(side) != sample.values_of(formula))
+            if lost <= min(_MOST_ROWS_IGNORED, len(sample) // _ROWS_FOR_A_BEND):
                 return side
         return formula
 
-    def _snapped(self, formula: Expression) -> Expression:
-        language = self._fitter.language
-        tree = tree_at(to_population([formula], language), 0)
-        frozen = np.zeros(tree.values.shape, bool)
-        # Among noise, a value near 1/π is chance.
-        loss = self.sample.loss_of(formula.evaluate(self.sample.inputs.__getitem__))
-        offers = _offers(formula, is_law=loss < _LAW * self._constant_loss)
-        snap(self._fitter, self.criterion, tree, frozen, offers)
-        return from_tree(tree, language)
+    @cached_property
+    def _few(self) -> Likelihood:
+        return self.likelihood.on(self.sample.head(COMPARISON_ROWS))
 
-    def _judged(self, shifted: Expression) -> Polished | None:
-        formula, sample = self._shifts.to_table(shifted), self._original
-        losses = sample.shares_of_loss(formula.evaluate(sample.inputs.__getitem__))
-        if not math.isfinite(loss := losses.sum()):
-            return None
-        constants = sum(node.value is not None for node in shifted.walk())
-        nats = formula_nats(shifted, len(sample.inputs))
-        # With as many numbers as rows, any formula is exact.
-        if loss <= self._exact and (2 * constants < self._observations or not shifted.inputs()):
-            return Polished(formula, losses, nats, True)
-        reach = reach_of(shifted, *self.sample.widened(MARGIN))
-        if math.isinf(reach):
-            reach, nats = reach_of(shifted, self.sample.low, self.sample.high), nats + _NEAR_POLE
-        if math.isinf(reach) or 2 * constants > self._observations + 2:
-            return None
-        return Polished(formula, losses, nats + float(wildness_nats(reach, sample)), False)
+    @cached_property
+    def _error_scales(self) -> np.ndarray:
+        return exactness.error_scales(self.original.y)
+
+    @cached_property
+    def _law_fitter(self) -> Fitter:
+        scales = self._error_scales
+        return self.likelihood.fitter.weighted((scales.min() / scales) ** self.sample.loss.degree)
+
+    @cached_property
+    def _law_criterion(self) -> Criterion:
+        rows = self._law_fitter.sample
+        rounding = self.likelihood.precision * self._error_scales
+        floor = max(rows.loss_of(rows.y + rounding), rows.loss_of(rows.y - rounding), 1e-300)
+        return Criterion(rows.evidence * rows.loss.nats_per_observation, floor, relative=True)
 
 
-def _precision(y: Floats) -> float:
-    """The target's rounding error as a share: float32's, if it fills just that type's digits."""
-    digits = np.frexp(y[y % 1 != 0])[0] * 2**24
-    single = len(digits) >= 10 and not (digits % 1).any() and (digits % 2).mean() > 0.2
-    return 6e-8 if single else 3e-15
+def with_free_exponents(formula: Expression) -> Iterator[Expression]:
+    """The formula with each square or root of an input as a power, one at a time."""
+    for at, node in enumerate(formula.walk()):
+        exponent = {"square": 2.0, "sqrt": 0.5}.get(node.name)
+        if exponent and node.arguments[0].index is not None:
+            yield formula.replacing({at: call("pow", node.arguments[0], freed(exponent))})
+
+
+def without_each_term(formula: Expression, place: int = 0) -> Iterator[Expression]:
+    """A short sum with each of its terms left out. Snapping sees only what is near its own fit."""
+    nodes = list(formula.walk())
+    if formula.size <= _MOST_PRUNED and nodes[place].name in ("add", "sub"):
+        for part in (place + 1, place + 1 + nodes[place + 1].size):
+            yield from without_each_term(formula, part)
+    elif place:
+        yield formula.replacing({place: number(0)})
+
+
+def freed(value: float) -> Expression:
+    """The number, nudged so that it is no numeral and will be fitted."""
+    return number(value * (1 + 1e-9) if value else 1e-9)
+
+
+def _snapped_once(
+    formula: Expression,
+    fitter: Fitter,
+    criterion: Criterion,
+    offers: Callable[[Expression], Offers],
+) -> Expression:
+    tree = to_tree(formula, fitter.language)
+    snap(fitter, criterion, tree, np.zeros(tree.values.shape, bool), offers(formula))
+    return from_tree(tree, fitter.language)
 
 
 def _tidy_number(value: float) -> Expression:
@@ -166,50 +272,9 @@ def _tidy_number(value: float) -> Expression:
 
 
 def _nearly_whole(value: float) -> Expression:
-    return number(round(value) if abs(value - round(value)) < 1e-5 else value)
+    return number(round(value) if abs(value - round(value)) < _NEARLY_WHOLE else value)
 
 
 def _digits(formula: Expression) -> int:
-    values = (abs(node.value) for node in formula.walk() if node.value)
-    return sum(len(repr(value)) for value in values if value not in numerals.NUMERALS)
-
-
-def _offers(formula: Expression, is_law: bool) -> Offers:
-    """Offer each constant 0, 1, the numerals beside it, and itself to each number of digits."""
-    nodes = list(formula.walk())
-    vanishes_at_one = np.zeros(len(nodes), bool)
-    for index, node in enumerate(nodes):
-        if node.name in ("mul", "div", "pow"):
-            vanishes_at_one[index + 1] |= node.name == "mul"
-            vanishes_at_one[index + 1 + node.arguments[0].size] = True
-    rounding = _PER_DIGIT * (16 - _DIGITS)
-    whole_node = rounding[0] + 3 * PER_NODE
-
-    def offers(
-        parameters: NDArray[np.int32], values: Floats, spread: Floats
-    ) -> tuple[Floats, Floats]:
-        size, sign = abs(values)[:, None], np.copysign(1.0, values)[:, None]
-        place = 10.0 ** (np.floor(np.log10(size)) + 1 - _DIGITS)
-        above = np.searchsorted(numerals.VALUES, size)
-        beside = np.clip(above + np.arange(-3, 3), 0, len(numerals.VALUES) - 1)
-        # A numeral counts only if it would be a surprise for so precise a value to be near one.
-        support = np.log(size / spread[:, None]) - numerals.SURPRISES[beside]
-        # Only redundant constants are vague, so the smallest of them becomes the 1.
-        one = (whole_node - 0.01 * np.log(size).clip(-9, 9)) * vanishes_at_one[parameters[:, :1]]
-        targets = (
-            0 * sign,
-            sign,
-            sign * numerals.VALUES[beside],
-            np.round(values[:, None] / place) * place,
-        )
-        savings = (
-            np.full_like(size, whole_node + PER_NODE),
-            one,
-            np.where(
-                is_law & (support > 0), rounding[0] + np.minimum(support, 2 + 0.05 * support), 0.0
-            ),
-            np.broadcast_to(rounding, place.shape),
-        )
-        return np.hstack(targets), np.hstack(savings)
-
-    return offers
+    values = formula.constants().values()
+    return sum(len(repr(abs(value))) for value in values if not numerals.is_numeral(value))

@@ -1,99 +1,41 @@
-"""Moving fitted values to simple ones, one after another, while the data allow it."""
+"""Rounding fitted constants to the digits that their errors leave meaningful."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
+from gp.formulas.objective.losses import Floats
 
-from gp.formulas.data.sample import Floats
-from gp.formulas.expression.numerals import tidy
-from gp.formulas.objective.criterion import Criterion
-from gp.formulas.search.fitter import Fit, Fitter
-from gp.operators import Tree
+MOST_MOVE = 1 / 3
+"""In standard errors. No constant, and no prediction, moves by more."""
 
-Offers = Callable[[NDArray[np.int32], Floats, Floats], tuple[Floats, Floats]]
-"""From parameters, their values and their uncertainty: some simple values for each, and the nats
-that each would save."""
-
-_MOST_ROUNDS = 40
+_TRIES, _TIGHTENING = 12, 5.0
+"""A formula far from linear in its constants may need more digits than the errors suggest."""
 
 
-def snap(
-    fitter: Fitter,
-    criterion: Criterion,
-    tree: Tree,
-    frozen: NDArray[np.bool_],
-    offers: Offers,
-    hunch: float = 0.0,
-) -> float:
-    """Fit the tree, then snap and freeze values, all in place. Return its loss.
+def rounded(
+    values: Floats, factor: Floats, is_factor: Sequence[bool], harm: Callable[[Floats], float]
+) -> Floats:
+    """Round the last value, move the others to make up for it, and go on so to the first.
 
-    The loss's curvature predicts the harm of each move, and how the free values would make up
-    for it; a refit checks each batch of moves. A move shorter than `hunch` is tried in any case.
+    This is Babai's nearest plane, so constants that are correlated keep their fit.
+
+    Args:
+        factor: The upper Cholesky factor of the inverse of the values' covariance.
+        is_factor: Which would look odd as 1.
+        harm: The true rise in χ² that some values bring.
     """
-    fit = fitter.fit(tree, frozen, 40, 1e-5)
-    refused: set[tuple[int, int, float]] = set()
-    batch = len(fit.parameters)
-    for _ in range(_MOST_ROUNDS):
-        trial, trial_frozen = Tree(tree.codes, tree.values.copy()), frozen.copy()
-        with np.errstate(all="ignore"):
-            moves, saved = _plan(fit, criterion, trial, offers, hunch, refused, batch)
-        if not moves:
-            break
-        for node, column, _value in moves:
-            trial_frozen[node, column] = True
-        refit = fitter.fit(trial, trial_frozen, 15, 1e-4)
-        if criterion.length(refit.loss) - criterion.length(fit.loss) <= saved:
-            tree.values[:], frozen[:], fit, batch = trial.values, trial_frozen, refit, 2 * batch
-        elif len(moves) > 1:
-            batch = len(moves) // 2
-        else:
-            refused.add(moves[0])
-    return fit.loss
+    for attempt in range(_TRIES if len(values) else 0):
+        allowance = MOST_MOVE / math.sqrt(len(values)) / _TIGHTENING**attempt
+        moved = values.copy()
+        for at in reversed(range(len(values))):
+            best = values[at] - factor[at] @ (moved - values) / factor[at, at]
+            moved[at] = _shortest(best, allowance / abs(factor[at, at]), is_factor[at])
+        if harm(moved) <= 2 * MOST_MOVE**2:
+            return moved
+    return values
 
 
-def _plan(
-    fit: Fit,
-    criterion: Criterion,
-    tree: Tree,
-    offers: Offers,
-    hunch: float,
-    refused: set[tuple[int, int, float]],
-    batch: int,
-) -> tuple[list[tuple[int, int, float]], float]:
-    """Make up to `batch` of the best moves in `tree`. Return them, and the nats that they save."""
-    scale = np.sqrt(np.diag(fit.curvature))
-    scale[scale == 0] = 1
-    scaled = fit.curvature / np.outer(scale, scale)
-    if not (len(scale) and np.isfinite(scaled).all()):
-        return [], 0.0
-    # The ridge stands in for the arithmetic's precision, and lets redundant values move freely.
-    ridge = np.eye(len(scale)) * (1e-6 if hunch else 1e-13)
-    covariance = np.linalg.pinv(scaled + ridge, hermitian=True, rcond=0) / np.outer(scale, scale)
-    covariance /= 2 * criterion.slope(fit.loss)
-    places = tuple(fit.parameters.T)
-    values, free = tree.values[places], np.ones(len(scale), bool)
-    moves: list[tuple[int, int, float]] = []
-    saved = 0.0
-    while len(moves) < batch:
-        variance = np.abs(np.diag(covariance)) + 1e-300
-        targets, savings = offers(fit.parameters, values, np.sqrt(variance))
-        distance = targets - values[:, None]
-        harm = distance**2 / (2 * variance[:, None])
-        harm = np.where(abs(distance) < hunch, np.minimum(harm, 0.9 * savings), harm)
-        profit = np.nan_to_num(np.where(free[:, None], savings - harm, 0.0), nan=0.0)
-        for node, column, value in refused:
-            same = (fit.parameters == (node, column)).all(axis=1)[:, None]
-            profit[same & np.isclose(targets, value, 1e-14, 0)] = 0
-        index, option = np.unravel_index(profit.argmax(), profit.shape)
-        if profit[index, option] <= 0:
-            break
-        pull = covariance[index] / variance[index]
-        values += free * pull * distance[index, option]
-        covariance = covariance - np.outer(pull, covariance[index])
-        values[index], free[index] = tidy(targets[index, option]), False
-        node, column = fit.parameters[index].tolist()
-        moves.append((node, column, float(values[index])))
-        saved += savings[index, option]
-    tree.values[places] = values
-    return moves, saved
+def _shortest(value: float, tolerance: float, avoid_one: bool) -> float:
+    candidates = (float(f"{value:.{digits}g}") for digits in range(1, 18))
+    near = (one for one in candidates if abs(one - value) <= tolerance)
+    return next((one for one in near if not (avoid_one and abs(one) == 1)), value)

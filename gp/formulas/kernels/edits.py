@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evosearch.jit import int64, lean_kernel, lean_step
 from evosearch.streams import Stream, below, reseed, uniform, weighted
+from gp.forest import Forest
 from gp.formulas.kernels.sums import Arithmetic
 from gp.language import CONSTANT
 from gp.numeric.loops import STEP
@@ -28,7 +29,6 @@ from gp.operators import (
     subtree_end,
     vary_tree,
 )
-from gp.population import Forest
 
 CLASSIC, WRAP, NEW_TERM, REPLACE, PRUNE, PIN = range(6)
 
@@ -53,7 +53,7 @@ class Editor(NamedTuple):
     log_means: NDArray[np.float64]
     draft: Tree
     piece: Tree
-    go_on: float
+    wrap_again: float
     pinned: float
 
 
@@ -291,7 +291,7 @@ def _edit(editor: Editor, kind: int, parent: Tree, mate: Tree, child: Tree) -> i
     size = _first_move(editor, kind, parent, mate, start, child)
     node = int64(3) if kind == NEW_TERM else start
     must = kind == WRAP
-    while size and kind != PRUNE and (must or uniform(stream) < editor.go_on):
+    while size and kind != PRUNE and (must or uniform(stream) < editor.wrap_again):
         copy_nodes(child, int64(0), size, editor.draft, int64(0))
         size, node, must = _wrap(editor, mate, size, node, code, child)
         code = -1

@@ -1,4 +1,4 @@
-"""Fewer inputs for the search, from symmetries in the slopes of a formula that nearly fits.
+"""Fewer inputs, from AI Feynman's symmetries in the slopes of a formula that nearly fits.
 
 A close fit has the law's slopes even when its form is wrong. If the slopes by `a` and `b` cancel,
 only `a - b` matters. If `a` times its slope is twice the value, `a**2` is a factor of the law.
@@ -6,17 +6,25 @@ only `a - b` matters. If `a` times its slope is twice the value, `a**2` is a fac
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from gp.formulas.data.sample import Floats, Sample
+from gp.formulas.data.sample import Sample
+from gp.formulas.expression.simplifying import Simplifier
 from gp.formulas.expression.tree import Expression, call, number, variable
-from gp.formulas.proposers.views import View
+from gp.formulas.objective.losses import Floats
+from gp.formulas.proposers.subproblems import Reformulation, Subproblem
+from gp.numeric.forward_selection import ForwardSelection
 
-_ROWS, _MOST_INPUTS, _MOST_TIES = 96, 12, 4
+_ROWS, _MOST_INPUTS = 96, 12
+_TOLERANCES, _JITTER = (0.02, 0.3), 0.3
+"""Each attempt allows its own misfit, and ranks the symmetries with its own errors."""
+
+_MOST_TIES, _HIGHEST_POWER = 4, 8
 _PER_TIE = 1.5
 """A relation that ties in one more input must hold this many times better."""
 
@@ -37,37 +45,48 @@ class _Reduction(NamedTuple):
     factor: Expression = number(1)
 
 
-def reduced_view(formula: Expression, sample: Sample, rng: np.random.Generator) -> View | None:
-    """Join and drop inputs by the symmetries that `formula` nearly has. How nearly is random."""
-    used, rows = formula.inputs(), sample.head(_ROWS).inputs
-    if not 0 < len(used) <= _MOST_INPUTS:
-        return None
-    with np.errstate(all="ignore"):
-        output, inputs = _slopes(formula, rows, sample.high - sample.low)
-        if not np.isfinite([one.slopes for one in inputs]).all():
+class Symmetries(Reformulation):
+    """Joins and drops inputs by the symmetries that the estimate nearly has, to a random degree."""
+
+    name = "symmetries"
+    chance = 0.7
+
+    def apply(
+        self, problem: Subproblem, simplifier: Simplifier, rng: np.random.Generator
+    ) -> Subproblem | None:
+        formula, sample = problem.estimate, problem.rows
+        if not 0 < len(formula.inputs()) <= _MOST_INPUTS:
             return None
-        tolerance, factor = math.exp(rng.uniform(math.log(0.02), math.log(0.3))), number(1)
-        while inputs:
-            options = [*_sums(inputs), *_scalings(inputs, output)]
-            best = min(options, key=lambda o: o.misfit * rng.lognormal(0, 0.3), default=None)
-            if not (best and best.misfit < tolerance):
-                break
-            inputs, factor = best.inputs, call("mul", factor, best.factor)
-    if not 0 < len(inputs) < len(rows):
-        return None
-    return View(tuple(one.formula for one in inputs), factor)
+        with np.errstate(all="ignore"):
+            output, inputs = _slopes(formula, sample.head(_ROWS))
+            tolerance, factor = math.exp(rng.uniform(*np.log(_TOLERANCES))), number(1)
+            while inputs:
+                options = [*_sums(inputs), *_scalings(inputs, output)]
+                best = min(
+                    options, key=lambda o: o.misfit * rng.lognormal(0, _JITTER), default=None
+                )
+                if not (best and best.misfit < tolerance):
+                    break
+                inputs, factor = best.inputs, call("mul", factor, best.factor)
+        if not 0 < len(inputs) < len(sample.inputs):
+            return None
+        return replace(problem, inputs=tuple(one.formula for one in inputs), factor=factor)
 
 
-def _slopes(formula: Expression, rows: Floats, spans: Floats) -> tuple[Floats, list[_Input]]:
+def _slopes(formula: Expression, rows: Sample) -> tuple[Floats, list[_Input]]:
     """The formula's values and its slopes, with the rows of huge values scaled down."""
-    used = formula.inputs()
-    nudges = np.multiply.outer([1e-5, -1e-5], np.diag(spans[used]))
-    ahead, behind = formula.evaluate(lambda i: rows[i] + nudges[:, used.index(i), :, None])
-    output = (ahead[0] + behind[0]) / 2
+    leaves = {at: node.index for at, node in enumerate(formula.walk()) if node.index is not None}
+    output, slopes = (
+        rows.values_of(formula),
+        {index: np.zeros(len(rows)) for index in formula.inputs()},
+    )
+    for index, slope in zip(
+        leaves.values(), formula.gradient(rows.inputs.__getitem__, list(leaves)), strict=True
+    ):
+        slopes[index] += slope
     level = abs(output) + np.median(abs(output))
-    slopes = (ahead - behind) / (2e-5 * spans[used, None] * level)
-    inputs = [_Input(variable(i), rows[i], own) for i, own in zip(used, slopes, strict=True)]
-    return output / level, inputs
+    inputs = [_Input(variable(i), rows.inputs[i], own / level) for i, own in slopes.items()]
+    return output / level, inputs if np.isfinite(output / level).all() else []
 
 
 def _misfit(wanted: Floats, got: Floats) -> float:
@@ -115,21 +134,18 @@ def _scalings(inputs: list[_Input], output: Floats) -> Iterator[_Reduction]:
 
 def _simple_mixes(effects: Floats, index: int) -> Iterator[tuple[float, Floats]]:
     """Ever longer mixes of the other rows, in halves, that come near to row `index`."""
-    products = effects @ effects.T
-    left, chosen = products.copy(), []
+    selection = ForwardSelection(effects, effects[[index]])
     yield 1.0, np.zeros(len(effects))
     for count in range(min(_MOST_TIES, len(effects) - 1)):
-        usable = np.diag(left) > 1e-9 * np.diag(products)
-        usable[index] = False
-        if not usable.any():
+        gains = selection.gains()
+        gains[index] = 0
+        if not gains.max() > 0:
             return
-        pick = int(np.where(usable, left[index] ** 2 / np.diag(left), -1).argmax())
-        chosen.append(pick)
-        left = left - np.outer(left[pick], left[pick]) / left[pick, pick]
-        powers = np.zeros(len(effects))
-        powers[chosen] = np.linalg.solve(products[np.ix_(chosen, chosen)], products[index, chosen])
+        selection.add(int(gains.argmax()))
+        chosen, powers = effects[selection.chosen], np.zeros(len(effects))
+        powers[selection.chosen] = np.linalg.solve(chosen @ chosen.T, chosen @ effects[index])
         powers = np.round(2 * powers) / 2
-        if abs(powers).max() <= 8:
+        if abs(powers).max() <= _HIGHEST_POWER:
             yield _misfit(effects[index], powers @ effects) * _PER_TIE**count, powers
 
 

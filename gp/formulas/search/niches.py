@@ -1,4 +1,6 @@
-"""Selection and survival on a grid of size against shape, which keeps a population varied."""
+"""MAP-Elites on a grid of size against shape, which keeps a population varied."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,17 +9,43 @@ from evosearch.jit import kernel
 from evosearch.members import Scored
 from evosearch.pareto import pareto_front
 from evosearch.selection import tournament
+from evosearch.state import Turn
 from evosearch.streams import scramble
-from gp.population import Population
 
 _TOURNAMENT = 4
 
 
-def survivors(candidates: Scored, shapes: int) -> Scored:
-    """The best tree of each size and shape. Trees made of the same nodes have the same shape."""
-    trees: Population = candidates.members
-    kept = _best_by_cell(trees.forest.codes, trees.forest.starts, candidates.fitness, shapes)
-    return candidates.take(kept) if len(kept) else candidates.best()
+@dataclass(frozen=True, kw_only=True)
+class Niches:
+    """The loop's steps `select` and `survive`.
+
+    Attributes:
+        n_parents: How many to draw in each generation.
+        shapes: The niches for each size. Trees made of the same nodes have the same shape.
+        by_fitness: The share of parents drawn by fitness, and not by their standing in their size.
+    """
+
+    n_parents: int
+    shapes: int
+    by_fitness: float
+
+    def select(self, scored: Scored, turn: Turn) -> NDArray[np.intp]:
+        sizes, rng = scored.members.sizes, turn.rng
+        with np.errstate(invalid="ignore"):
+            behind = scored.fitness / best_up_to_size(sizes, scored.fitness, sizes.max())[sizes]
+        n_fittest = int(self.by_fitness * self.n_parents)
+        fittest = tournament(-scored.fitness, n_fittest, rng, _TOURNAMENT)
+        others = tournament(-behind, self.n_parents - n_fittest, rng, _TOURNAMENT)
+        return rng.permutation(np.append(fittest, others))
+
+    def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
+        return self.elites(old.join(children))
+
+    def elites(self, candidates: Scored) -> Scored:
+        """The best tree of each size and shape."""
+        codes, _, starts = candidates.members.forest
+        kept = _best_by_cell(codes, starts, candidates.fitness, self.shapes)
+        return candidates.take(kept) if len(kept) else candidates.best()
 
 
 @kernel
@@ -50,15 +78,3 @@ def best_up_to_size(
 def front(scored: Scored) -> NDArray[np.intp]:
     """The members that are fitter than all smaller ones."""
     return pareto_front(scored.members.sizes, scored.fitness)
-
-
-def parents(scored: Scored, count: int, rng: np.random.Generator, share: float) -> NDArray[np.intp]:
-    """Draw a share by fitness, and the rest by nearness to the best of their size."""
-    sizes = scored.members.sizes
-    with np.errstate(invalid="ignore"):
-        behind = scored.fitness / best_up_to_size(sizes, scored.fitness, sizes.max())[sizes]
-    n_fittest = int(share * count)
-    fittest = tournament(-scored.fitness, n_fittest, rng, _TOURNAMENT)
-    return rng.permutation(
-        np.append(fittest, tournament(-behind, count - n_fittest, rng, _TOURNAMENT))
-    )

@@ -1,10 +1,8 @@
-"""From a sample to finished formulas for one output: set the search up, run it, polish its best."""
+"""One output's search from start to end: set it up, run it, and finish its best formulas."""
 
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,60 +11,81 @@ from evosearch.control.budget import Budget, Clock
 from evosearch.control.monitor import Tally
 from evosearch.control.result import Interrupted, Result
 from evosearch.loop import evolve
-from evosearch.members import Scored
 from evosearch.parallel.islands import island_size
-from evosearch.parallel.threads import count_threads, for_chunks
+from evosearch.parallel.threads import count_threads
 from evosearch.state import SearchState
-from gp.formulas.data.rescaling import Units
+from gp.formulas.data.rescaling import Rescaling
 from gp.formulas.data.sample import Sample
-from gp.formulas.expression.spelling import reading_cost
-from gp.formulas.expression.tree import Expression
-from gp.formulas.finishing.polishing import Polished, Polisher
-from gp.formulas.objective.criterion import Criterion
-from gp.formulas.proposers.proposals import Proposer
-from gp.formulas.search.breeding import room_for, weighted_functions
-from gp.formulas.search.fitter import Fitter
-from gp.formulas.search.main_search import SumSteps
+from gp.formulas.expression.tree import Expression, formula_at
+from gp.formulas.finishing.finisher import Finisher
+from gp.formulas.finishing.polishing import Polisher
+from gp.formulas.objective.fitter import Fitter
+from gp.formulas.objective.noise import NoiseModel
+from gp.formulas.proposers.registry import PROPOSERS
+from gp.formulas.search import niches
+from gp.formulas.search.breeding import Breeder, EditWeights, room_for, weighted_functions
+from gp.formulas.search.finalists import finalists
+from gp.formulas.search.main_search import MainSearch
+from gp.formulas.search.proposing import Proposing
+from gp.formulas.search.reweighting import Reweighting
+from gp.formulas.search.scoring import Scorer
+from gp.formulas.search.settings import Settings
+from gp.formulas.search.stopping import Stopping
 from gp.language import Grammar, Language
-from gp.numeric.primitives import BUILT_IN, Function, primitive_set
+from gp.numeric.primitives import primitive_set
 from gp.operators import Variation
 
-_WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3, "asin": 1, "acos": 1, "atan": 1, "abs": 1}
-_ROWS = 8192
-_USUAL_GENERATIONS = 350
+SEARCH_ROWS = 8192
+"""More rows would slow the search, and tell it little."""
+
+_FUNCTION_WEIGHTS = {"add": 8, "mul": 8, "div": 5, "sub": 3}
+_FUNCTION_WEIGHTS |= dict.fromkeys(("asin", "acos", "atan", "abs"), 1)
+"""How often an edit draws each primitive, where the rest have 2."""
+
+_EDIT_WEIGHTS = EditWeights(classic=0.35, wrap=0.25, new_term=0.15, replace=0.1, prune=0.15)
+_SHAPES = 16
+
+_RELEVANT, _INPUTS_PER_REPEAT = 3.0, 10
+"""An input that moves with the target by so many standard errors is drawn more often."""
+
+_USUAL_GENERATIONS, _FEWEST_GENERATIONS = 350, 20
+_FEWEST_FOR_FEW_ROWS = 60
+_PYTHON_LOSS_COST, _PYTHON_FUNCTION_COST = 12, 3
+"""A search that calls Python gets so many times fewer generations by default."""
+
+_PILOT_GENERATIONS, _PILOT_SHARE = 8, 0.12
+_FINISHING_SHARE, _FINISHING_SECONDS, _FINISHING_SECONDS_PER_ROW = 0.12, 0.2, 3e-5
+"""The time kept for finishing: the lesser of a share of all, and what it usually takes."""
+
 _SECONDS_AFTER_INTERRUPT = 0.2
-_RESPELLED = 3
 
 
-@dataclass(frozen=True)
-class Settings:
-    """An estimator's parameters, checked."""
+class FormulaSearch:
+    """After `run`, `finisher` holds the formulas, even if the search was interrupted.
 
-    functions: Sequence[Function]
-    max_size: int
-    max_depth: int
-    population_size: int
-    generations: int | None
-    fit_constants: bool
-    engine: str
-    n_islands: int
-    n_jobs: int | None
-    scheduler: str | None
-    verbose: int
-    n_outputs: int
+    Args:
+        noise_models: Those that compete, and `allows_strays` whether rows may be set aside.
+        seeds: Formulas to start from, in the table's units.
+        written: The user's own among them, spelled as the user did.
+    """
 
-
-class Search:
-    """One output's search. After `run`, `found` holds its formulas, even if it was interrupted."""
-
-    def __init__(self, sample: Sample, settings: Settings, starters: Sequence[Expression]) -> None:
-        self.sample, self.settings, self._starters = sample, settings, starters
+    def __init__(
+        self,
+        sample: Sample,
+        settings: Settings,
+        *,
+        noise_models: Sequence[NoiseModel],
+        allows_strays: bool,
+        seeds: Sequence[Expression],
+        written: Sequence[Expression],
+    ) -> None:
+        self.settings = settings
         self.result: Result | None = None
-        self._units = Units.of(sample)
         self._language = Language(primitive_set(settings.functions, len(sample.inputs)))
-        room = 2 * room_for(settings.max_size)
-        self.polisher = Polisher(self._language, sample, self._units, room)
-        self.found: list[Polished] = [self.polisher.constant()]
+        self._noise = noise_models, allows_strays
+        self._seeds, self._written = seeds, written
+        self._first_sample = sample
+        self._use(sample)
 
     def run(
         self,
@@ -74,17 +93,25 @@ class Search:
         seed: int,
         state: SearchState | None,
         checkpoint: str | os.PathLike[str] | None,
+        focus: Callable[[Expression], Sample | None] | None,
     ) -> None:
+        """On a large table, `focus` gives a sample with the rows that a formula gets most wrong."""
         if self.has_answer:
             return
         settings, done = self.settings, state.tally if state else Tally()
-        budget = self._budget(clock, done)
-        # A few noisy rows can't support a long formula, so by default they get a short search.
-        patience = max(self.polisher.evidence, 20) if budget.evaluations else math.inf
-        steps = self._steps(done.generations + patience)
+        search = self._main_search(self._seeds)
         try:
+            if focus:
+                found = self._pilot(search, state.seed if state else seed, clock)
+                if sample := focus(found[0]):
+                    self._use(sample)
+                search = self._main_search([*self._seeds, *found])
+            budget = self._budget(clock, done)
+            if budget.evaluations:  # A few noisy rows can't support a long formula.
+                patience = max(self.sample.evidence, _FEWEST_FOR_FEW_ROWS)
+                search.stopping = Stopping(self.polisher, done.generations + patience)
             self.result = evolve(
-                steps.toolbox(),
+                search.toolbox(),
                 budget,
                 random_state=seed,
                 verbose=settings.verbose,
@@ -97,38 +124,41 @@ class Search:
             )
         except Interrupted as interrupt:
             self.result = interrupt.result
-            self._finish(steps, interrupt.result, Clock(_SECONDS_AFTER_INTERRUPT))
+            self._finish(search, interrupt.result, Clock(_SECONDS_AFTER_INTERRUPT))
             raise KeyboardInterrupt from None
-        self._finish(steps, self.result, clock)
+        self._finish(search, self.result, clock)
 
     @property
     def has_answer(self) -> bool:
         """Whether it has finished some formula, or the constant is all that there is to find."""
-        return len(self.found) > 1 or self.found[0].exact or not len(self.sample.inputs)
+        return self.finisher.has_answer or not len(self.sample.inputs)
 
     @property
     def fingerprint(self) -> Any:
         """All that shapes the search but for its budget. The starting formulas come last."""
-        s = self.settings
+        s, sample = self.settings, self._first_sample
         shape = s.max_size, s.max_depth, s.population_size, s.fit_constants, s.engine == "deap"
         # This tells users' losses of one name apart. Its last digits vary with the CPU.
-        probe = f"{self.sample.loss_of(self.sample.y[::-1]):.8g}"
-        names, starters = [one.name for one in s.functions], [one.key for one in self._starters]
-        return self.sample.inputs, self.sample.y, self.sample.weights, probe, shape, names, starters
+        probe = f"{sample.loss_of(sample.y[::-1]):.8g}"
+        names, seeds = [one.name for one in s.functions], [one.key for one in self._seeds]
+        if s.noise != "auto":
+            names.append(f"{s.noise} noise")
+        return sample.inputs, sample.y, sample.weights, probe, shape, names, seeds
 
-    def _steps(self, last_if_noisy: float) -> SumSteps:
-        settings, language = self.settings, self._language
-        sample = self._units.apply(self.sample.head(_ROWS))
-        relevance = sample.relevance()
-        repeats = 1 + np.round(np.clip(relevance - 3, 0, 1) * len(relevance) / 10).astype(int)
-        inputs = np.arange(len(relevance), dtype=np.uint16) + np.uint16(language.first_argument)
-        functions = weighted_functions(language, _WEIGHTS)
-        criterion = Criterion.of(sample, sample.evidence(), 1e-6).capped()
+    def _use(self, sample: Sample) -> None:
+        self.sample, self._rescaling = sample, Rescaling.of(sample)
+        room = 2 * room_for(self.settings.max_size)
+        self.polisher = Polisher(self._language, sample, self._rescaling, room, *self._noise)
+        self.finisher = Finisher(self.polisher, self.settings, self._written)
+
+    def _main_search(self, seeds: Sequence[Expression]) -> MainSearch:
+        settings, language, polisher = self.settings, self._language, self.polisher
+        sample = self._rescaling.apply(self.sample.head(SEARCH_ROWS))
+        fitter = Fitter(language, sample, np.float32, room_for(settings.max_size))
         threads = count_threads(settings.n_jobs)
-        return SumSteps(
-            fitter=Fitter(language, sample, np.float32, room_for(settings.max_size)),
-            criterion=criterion,
-            grammar=Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1)),
+        breeder = Breeder(
+            fitter=fitter,
+            grammar=_grammar(language, sample),
             variation=Variation(
                 crossover=0.6,
                 subtree=0.05,
@@ -140,76 +170,67 @@ class Search:
                 max_size=settings.max_size,
                 max_depth=settings.max_depth,
             ),
-            count=island_size(settings.population_size, settings.n_islands),
+            edit_weights=_EDIT_WEIGHTS,
+            wrap_again=0.45,
             threads=threads,
-            pinned=0.0,
-            proposer=Proposer(settings.functions, sample, criterion.floor, threads),
-            polisher=self.polisher,
-            starters=[self._units.to_search(formula) for formula in self._starters],
-            fit_constants=settings.fit_constants,
-            use_deap=settings.engine == "deap",
-            last_if_noisy=last_if_noisy,
         )
+        scorer = Scorer(
+            fitter=fitter,
+            breeder=breeder,
+            complexity=polisher.likelihood.complexity,
+            constraints=settings.constraints,
+            fit_constants=settings.fit_constants,
+            loss_factor=1.0,
+            shapes=_SHAPES,
+        )
+        n_parents = island_size(settings.population_size, settings.n_islands)
+        proposers = [kind(settings.functions, sample, threads) for kind in PROPOSERS]
+        likelihood = polisher.likelihood
+        return MainSearch(
+            settings=settings,
+            breeder=breeder,
+            scorer=scorer,
+            niches=niches.Niches(n_parents=n_parents, shapes=_SHAPES, by_fitness=0.5),
+            proposing=Proposing(proposers if settings.fit_constants else [], settings),
+            reweighting=Reweighting(polisher, likelihood.on(likelihood.sample.head(SEARCH_ROWS))),
+            stopping=Stopping(polisher, math.inf),
+            seeds=[self._rescaling.to_search(formula) for formula in seeds],
+        )
+
+    def _pilot(self, search: MainSearch, seed: int, clock: Clock) -> list[Expression]:
+        """The front after a few generations, from the fittest down, in the table's units."""
+        generations = min(_PILOT_GENERATIONS, self.settings.generations or _PILOT_GENERATIONS)
+        seconds = max(_PILOT_SHARE * clock.remaining, 1e-6)
+        result = evolve(search.toolbox(), Budget(generations, max_time=seconds), random_state=seed)
+        population = result.state.islands[0].population
+        places = [*niches.front(population)[::-1], 0]
+        return [self._rescaling.to_table(formula_at(population.members, at)) for at in places]
 
     def _budget(self, clock: Clock, done: Tally) -> Budget:
         """The user's limits, or else ours: less for many outputs or for calls to Python."""
         settings, seconds = self.settings, None
         if clock.max_time < math.inf:
-            to_finish = min(0.12 * clock.max_time, 0.15 + 3e-5 * len(self.sample))
-            seconds = max(clock.remaining - to_finish, 1e-6)
+            usual = _FINISHING_SECONDS + _FINISHING_SECONDS_PER_ROW * len(self.sample)
+            seconds = max(clock.remaining - min(_FINISHING_SHARE * clock.max_time, usual), 1e-6)
         if settings.generations or seconds:
             generations = settings.generations and done.generations + settings.generations
             return Budget(generations, max_time=seconds)
         usual = _USUAL_GENERATIONS * min(1, 2 / settings.n_outputs)
-        if callable(self.sample.loss.spec):
-            usual /= 12
-        elif any(function.name not in BUILT_IN for function in settings.functions):
-            usual /= 3
-        return Budget(evaluations=done.evaluations + int(max(usual, 20)) * settings.population_size)
+        if self.sample.loss.calls_python:
+            usual /= _PYTHON_LOSS_COST
+        elif self.polisher.likelihood.fitter.calls_python:
+            usual /= _PYTHON_FUNCTION_COST
+        work = int(max(usual, _FEWEST_GENERATIONS)) * settings.population_size
+        return Budget(evaluations=done.evaluations + work)
 
-    def _finish(self, steps: SumSteps, result: Result, clock: Clock) -> None:
-        islands = result.state.islands
-        everyone = reduce(Scored.join, (island.population for island in islands))
-        if clock.max_time < math.inf:  # There may be time to score only the first.
-            everyone = everyone.take(everyone.ranking())
-        memories = [island.memory for island in islands]
-        finalists = steps.finalists(everyone.members, memories, Clock(0.7 * clock.remaining))
-        finished: dict[int, Polished] = {}
-        seconds = [0.0]
-
-        def polish(index: int, _: int) -> None:
-            if finished and clock.remaining < 1.5 * max(seconds):
-                return
-            started = clock.elapsed
-            polished = self.polisher.polish(finalists[index])
-            if polished and self._within_limits(polished.formula):
-                finished[index] = polished
-            seconds.append(clock.elapsed - started)
-
-        try:
-            # On few rows polishing is mostly Python, which threads would only slow down.
-            threads = steps.threads if len(self.sample) > _ROWS // 2 else 1
-            for_chunks(polish, len(finalists), 1, threads)
-        finally:
-            self.found += [finished[index] for index in sorted(finished)]
-        self._keep_plainest_law(clock)
-        self.polisher.release()
-
-    def _keep_plainest_law(self, clock: Clock) -> None:
-        """Exact formulas are all one law, so only the one that reads best is kept."""
-        laws = sorted((one for one in self.found if one.exact), key=_reading_cost)
-        laws += [self.polisher.respelled(law) for law in laws[:_RESPELLED] if not clock.expired]
-        if laws:
-            plainest = min(
-                (law for law in laws if self._within_limits(law.formula)), key=_reading_cost
-            )
-            size = plainest.formula.size
-            smaller = [one for one in self.found[1:] if not one.exact and one.formula.size < size]
-            self.found = [self.found[0], plainest, *smaller]
-
-    def _within_limits(self, formula: Expression) -> bool:
-        return formula.size <= self.settings.max_size and formula.depth <= self.settings.max_depth
+    def _finish(self, search: MainSearch, result: Result, clock: Clock) -> None:
+        found = finalists(search, result.state.islands, Clock(clock.remaining / 2))
+        self.finisher.finish([self.polisher.from_search(formula) for formula in found], clock)
 
 
-def _reading_cost(polished: Polished) -> float:
-    return reading_cost(polished.formula)
+def _grammar(language: Language, sample: Sample) -> Grammar:
+    relevant = np.clip(sample.relevance() - _RELEVANT, 0, 1)
+    repeats = 1 + np.round(relevant * len(relevant) / _INPUTS_PER_REPEAT).astype(int)
+    inputs = np.arange(len(relevant), dtype=np.uint16) + np.uint16(language.first_argument)
+    functions = weighted_functions(language, _FUNCTION_WEIGHTS)
+    return Grammar(language.arity, functions, np.repeat(inputs, repeats), np.ones(1))

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.formulas.data.sample import Floats, Sample
+from gp.formulas.data.sample import Sample
+from gp.formulas.expression.tree import Expression, from_tree, to_tree
 from gp.formulas.kernels.constants import backward_rule, fit_constants
 from gp.formulas.kernels.least_squares import MAX_PARAMETERS, Layout, Workspace
 from gp.formulas.kernels.losses import loss_rule
 from gp.formulas.kernels.reach import bounds_rule
+from gp.formulas.objective.losses import Floats
 from gp.language import Language
 from gp.numeric.cholesky import System
 from gp.numeric.loops import STEP, Rule
@@ -35,6 +37,9 @@ from gp.operators import Tree
 MARGIN = 0.1
 """The share of an input's range, beyond each end, where formulas should still be defined."""
 
+LEAST_GAIN = 1e-4
+"""A fit has converged once its steps cut the loss by less than this share."""
+
 
 class Fit(NamedTuple):
     """A tree's loss, the node and column of each fitted value, and the loss's curvature in them."""
@@ -42,6 +47,15 @@ class Fit(NamedTuple):
     loss: float
     parameters: NDArray[np.int32]
     curvature: Floats
+
+
+@dataclass
+class _Slot:
+    """A workspace, and the weights that it now holds."""
+
+    space: Workspace
+    callback: Callback
+    weights: Floats | None = None
 
 
 @dataclass
@@ -53,7 +67,7 @@ class Fitter:
     dtype: type
     room: int
     relaxed: Sequence[int] = ()
-    _idle: list[tuple[Workspace, Callback]] = field(default_factory=list, init=False)
+    _idle: list["_Slot"] = field(default_factory=list, init=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Fitter, (self.language, self.sample, self.dtype, self.room, self.relaxed)
@@ -61,9 +75,15 @@ class Fitter:
     def on(self, sample: Sample) -> "Fitter":
         return replace(self, sample=sample)
 
-    @property
+    def weighted(self, weights: Floats) -> "Fitter":
+        """A fitter for the same rows under other weights, which shares this one's workspaces."""
+        other = self.on(replace(self.sample, weights=weights))
+        other._idle = self._idle
+        return other
+
+    @cached_property
     def calls_python(self) -> bool:
-        return callable(self.sample.loss.spec) or bool(primitive_meanings(self.language)[1])
+        return self.sample.loss.calls_python or bool(primitive_meanings(self.language)[1])
 
     @cached_property
     def log_means(self) -> Floats:
@@ -74,12 +94,15 @@ class Fitter:
     @contextmanager
     def workspace(self) -> Iterator[Workspace]:
         try:
-            space, callback = self._idle.pop()
+            slot = self._idle.pop()
         except IndexError:
-            space, callback = self._build()
-        with callback.raising():
-            yield space
-        self._idle.append((space, callback))
+            slot = self._build()
+        if slot.weights is not (weights := self.sample.weights):
+            column = slot.space.machine.memory[slot.space.layout.root_weights :]
+            column[: len(weights)], slot.weights = np.sqrt(weights / weights.sum()), weights
+        with slot.callback.raising():
+            yield slot.space
+        self._idle.append(slot)
 
     def fit(self, tree: Tree, frozen: NDArray[np.bool_], steps: int, least_gain: float) -> Fit:
         """Improve the tree's values in place, but for the frozen ones."""
@@ -88,7 +111,13 @@ class Fitter:
             lower = np.tril(space.system.normal[:count, :count])
             return Fit(loss, space.parameters[:count].copy(), lower + np.tril(lower, -1).T)
 
-    def _build(self) -> tuple[Workspace, Callback]:
+    def fitted(self, formula: Expression, steps: int) -> tuple[Expression, float]:
+        """The formula with all its constants improved, and its loss."""
+        tree = to_tree(formula, self.language)
+        loss = self.fit(tree, np.zeros(tree.values.shape, bool), steps, LEAST_GAIN).loss
+        return from_tree(tree, self.language), loss
+
+    def _build(self) -> _Slot:
         language, sample, room = self.language, self.sample, self.room
         n_rows = -(-len(sample) // STEP) * STEP
         # After its rows a column has its two ends, and a gap that spreads columns over the cache.
@@ -121,17 +150,14 @@ class Fitter:
         system = System(*np.zeros((2, *square)), *np.zeros((3, MAX_PARAMETERS)))
         indices = np.empty((MAX_PARAMETERS, 2), np.int32), np.empty(room + 1, np.int32)
         loss = sample.loss.code, float(sample.loss.width)
-        return Workspace(machine, layout, system, *indices, n_rows, *loss), callback
+        return _Slot(Workspace(machine, layout, system, *indices, n_rows, *loss), callback)
 
     def _columns(self, n_rows: int, stride: int) -> Floats:
-        """The target, the weights' roots, the inputs and the logarithms, padded with real rows."""
+        """The target, room for weights, the inputs and their logarithms, padded with real rows."""
         sample = self.sample
         logs = np.log(sample.inputs[list(self.relaxed)]) - self.log_means[:, None]
-        rows = np.vstack(
-            [sample.y, np.sqrt(sample.weights / sample.weights.sum()), sample.inputs, logs]
-        )
+        rows = np.vstack([sample.y, np.zeros(len(sample)), sample.inputs, logs])
         columns = rows.take(np.arange(stride), axis=1, mode="wrap")
-        columns[1, len(sample) :] = 0
         ends = np.repeat(np.transpose(sample.widened(MARGIN)), STEP, axis=1)
         columns[2 : 2 + len(ends), n_rows : n_rows + 2 * STEP] = ends
         return columns

@@ -1,0 +1,285 @@
+"""From a search's finalists to its answer: the noise model, the best formula, and its rivals."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evosearch.control.budget import Clock
+from evosearch.parallel.threads import count_threads, for_chunks
+from evosearch.pareto import pareto_front
+from gp.formulas.expression.spelling import reading_cost
+from gp.formulas.expression.tree import Expression, number
+from gp.formulas.finishing.polishing import Polisher, with_free_exponents, without_each_term
+from gp.formulas.finishing.presenting import Finished, Presenter
+from gp.formulas.finishing.smooth_misfit import LAW, law_under_smooth_misfit
+from gp.formulas.finishing.starters import readings
+from gp.formulas.finishing.uncertainty import Rival
+from gp.formulas.objective.constraints import total_nats
+from gp.formulas.objective.likelihood import Assessment
+from gp.formulas.objective.noise import NoiseModel
+from gp.formulas.search.settings import Settings
+
+T = TypeVar("T")
+
+_COMPARED, _STEPS = 8, 10
+"""So many finalists, with so many steps each, decide which noise models are in the running."""
+
+_CONTENDING_NATS, _POLISHED_TO_DECIDE = 6.0, 3
+"""Under a noise model within so many nats of the best, so many finalists are polished."""
+
+_NEARLY_EXACT = 1e-9
+"""A fit that leaves under this share of the target's square is tried as an exact law."""
+
+_RESPELLED_LAWS, _VARIED, _VARIED_NATS = 3, 3, 10.0
+"""So many of the best fits, within so many nats of the best, are also tried in related forms."""
+
+_MOST_RIVALS, _RIVAL_NATS, _RIVAL_TEMPERING = 8, 8.0, 2.0
+"""The search sees only some of the formulas that fit, so the odds against those are softened."""
+
+_POLE_BETWEEN_INPUTS = 16.0
+"""Nats."""
+
+_SAME_MISFIT = 1e-3
+_WORTH_THREADS = 4096
+"""On fewer rows polishing is mostly Python, which threads would only slow down."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a search has found for one output.
+
+    Attributes:
+        formulas: The best, then the constant, then any others for the front.
+        strays: The table's rows that the best sets aside.
+    """
+
+    formulas: list[Finished]
+    noise: NoiseModel
+    strays: NDArray[np.intp]
+    rivals: list[Rival] = field(default_factory=list)
+
+
+class Finisher:
+    """`answer` is always usable, and is the constant until `finish` has something better.
+
+    `written` are the user's starting formulas, whose form costs nothing.
+    """
+
+    def __init__(
+        self, polisher: Polisher, settings: Settings, written: Sequence[Expression]
+    ) -> None:
+        self.polisher, self.settings, self._written = polisher, settings, written
+        self.has_answer = not np.ptp(polisher.original.y)
+
+    @cached_property
+    def answer(self) -> Answer:
+        noise = self.polisher.compare_noise([], _STEPS)[0].noise
+        return self._answer([self._constant(noise)], [], Clock())
+
+    def finish(self, finalists: Sequence[Expression], clock: Clock) -> None:
+        """`finalists` are in order of promise. At least one is polished, however short the time."""
+        fits: list[Assessment] = []
+        noise = self._choose_noise(finalists, fits, clock)
+        starters = self._starters(noise)
+        fits[:] = [self._constant(noise), *(fit for fit in fits if fit.noise is noise)]
+        try:
+            rest = finalists[_POLISHED_TO_DECIDE:]
+            self._in_time(lambda formula: self._polished(formula, noise), rest, fits, clock)
+            self._in_time(self._admitted, list(self._related(fits, clock)), fits, clock)
+        except KeyboardInterrupt:
+            clock.cancel()
+            raise
+        finally:
+            self.answer, self.has_answer = self._answer(fits, starters, clock), True
+
+    def _choose_noise(
+        self, finalists: Sequence[Expression], fits: list[Assessment], clock: Clock
+    ) -> NoiseModel:
+        """Polish the first few under each likely noise model, into `fits`, and return the best."""
+        polisher, compared = self.polisher, finalists[: 1 if clock.expired else _COMPARED]
+        ranked = polisher.compare_noise(compared, _STEPS)
+        if not (ranked[0].noise.is_given or polisher.weights_are_precisions(ranked[0])):
+            polisher = self.polisher = polisher.weighted_by_importance()
+            ranked = polisher.compare_noise(compared, _STEPS)
+        close = [fit for fit in ranked if fit.score <= ranked[0].score + _CONTENDING_NATS]
+        contenders = list(dict.fromkeys(fit.noise for fit in close))
+        for noise in contenders:
+            own = [fit.formula for fit in close if fit.noise is noise and fit.formula.function]
+            polish = lambda formula, noise=noise: self._polished(formula, noise)  # noqa: E731
+            self._in_time(polish, [*finalists[:_POLISHED_TO_DECIDE], *own], fits, clock)
+        others = [self._constant(noise) for noise in contenders]
+        if self._written:
+            others += [
+                fit for noise in polisher.likelihood.noise_models for fit in self._starters(noise)
+            ]
+        return min([*fits, *others], key=lambda fit: fit.score).noise
+
+    def _in_time(
+        self,
+        work: Callable[[T], Assessment | None],
+        items: Sequence[T],
+        fits: list[Assessment],
+        clock: Clock,
+    ) -> None:
+        """Add the work's results to `fits`, in order, for as many items as there is time for."""
+        done: dict[int, Assessment | None] = {}
+        seconds = [0.0]
+
+        def run(index: int, _: int) -> None:
+            started = clock.elapsed
+            # Presenting the results takes about as long as polishing did.
+            if clock.remaining > 2 * max(seconds) + sum(seconds) / 3 or not (
+                fits or any(done.values())
+            ):
+                done[index] = work(items[index])
+                seconds.append(clock.elapsed - started)
+
+        large = len(self.polisher.sample) > _WORTH_THREADS
+        try:
+            for_chunks(run, len(items), 1, count_threads(self.settings.n_jobs) if large else 1)
+        finally:
+            fits += filter(None, (done[index] for index in sorted(done)))
+
+    def _polished(self, found: Expression, noise: NoiseModel) -> Assessment | None:
+        polisher = self.polisher
+        if not polisher.has_room_for(formula := polisher.simplified(found)):
+            return None
+        fit = polisher.likelihood.assess(formula, noise)
+        errors, y = polisher.likelihood.y - fit.fitted, polisher.likelihood.y
+        with np.errstate(all="ignore"):
+            nearly_exact = errors @ errors <= _NEARLY_EXACT * (y @ y)
+        if nearly_exact and (law := polisher.exact(fit.formula)):
+            return self._admitted(self._as_it_stands(law, noise))
+        return self._admitted(polisher.polish(fit))
+
+    def _related(self, fits: Sequence[Assessment], clock: Clock) -> Iterator[Assessment]:
+        """Forms next to the best fits', which may be shorter or may show how sure they are."""
+        polisher, ranked = self.polisher, _distinct(fits)
+        for fit in ranked[:_VARIED]:
+            if clock.expired or fit.exact or fit.score > ranked[0].score + _VARIED_NATS:
+                return
+            if not fit.formula.function:
+                continue
+            for formula in polisher.conventions().tied_differences(fit.formula):
+                if polisher.has_room_for(formula := polisher.simplified(formula)):
+                    yield polisher.likelihood.assess(formula, fit.noise)
+            for formula in without_each_term(fit.formula):
+                yield polisher.polish(
+                    polisher.likelihood.assess(polisher.simplified(formula), fit.noise)
+                )
+            if "pow" in polisher.names:
+                for formula in with_free_exponents(fit.formula):
+                    yield polisher.without_redundancy(
+                        polisher.likelihood.assess(formula, fit.noise)
+                    )
+
+    def _starters(self, noise: NoiseModel) -> list[Assessment]:
+        polisher, fits = self.polisher, []
+        for written in self._written:
+            shifted = polisher.shifts.to_search(written)
+            formula = polisher.simplifier().simplify(shifted) if shifted != written else written
+            own = (
+                self._admitted(polisher.likelihood.assess(reading, noise, steps=200), trusted=True)
+                for reading in readings(formula, polisher.sample)
+                if polisher.has_room_for(reading)
+            )
+            priced = [replace(fit, structure=math.log(len(self._written))) for fit in own if fit]
+            fits += sorted(priced, key=lambda fit: fit.score)[:1]
+        return fits
+
+    def _admitted(self, fit: Assessment, trusted: bool = False) -> Assessment | None:
+        """The fit with the constraints' price added, unless it breaks one or has too few rows."""
+        formula, sample = fit.formula, self.polisher.sample
+        if not (
+            fit.misfit < math.inf
+            and self.settings.within_limits(self.polisher.shifts.to_table(formula))
+        ):
+            return None
+        if not (trusted or fit.exact) and 2 * fit.n_fitted > max(sample.evidence, len(sample)) + 2:
+            return None
+        nats = total_nats(self.settings.constraints, formula, sample, fit.exact or trusted)
+        if nats == math.inf and self._is_nearly_a_law(fit):
+            nats = _POLE_BETWEEN_INPUTS + total_nats(
+                self.settings.constraints, formula, sample, True
+            )
+        return replace(fit, structure=fit.structure + nats) if nats < math.inf else None
+
+    def _is_nearly_a_law(self, fit: Assessment) -> bool:
+        """A law in several inputs may have a pole at a mix of them that can't occur, as v = c."""
+        if len(fit.formula.inputs()) < 2 or not self.polisher.sample.loss.has_scale:
+            return False
+        return fit.dispersion < LAW * self._constant(fit.noise).dispersion
+
+    def _constant(self, noise: NoiseModel) -> Assessment:
+        return self.polisher.likelihood.assess(number(self.polisher.sample.best_constant), noise)
+
+    def _as_it_stands(self, law: Expression, noise: NoiseModel) -> Assessment:
+        no_strays = np.zeros(len(self.polisher.sample), bool)
+        return replace(self.polisher.likelihood.fit(law, noise, no_strays, steps=0), exact=True)
+
+    def _answer(self, fits: list[Assessment], starters: list[Assessment], clock: Clock) -> Answer:
+        """The first of `fits` is the constant."""
+        presenter, constant = Presenter(self.polisher, self.settings), fits[0]
+        if law := self._plainest_law(fits, presenter, clock):
+            fits = [
+                law,
+                *(fit for fit in fits if not fit.exact and fit.formula.size < law.formula.size),
+            ]
+        elif law := law_under_smooth_misfit([*fits, *starters], self.polisher.sample):
+            floor = law.misfit  # No formula gets credit for a closer fit.
+            fits, starters = (
+                [replace(fit, structure=fit.structure + max(floor - fit.misfit, 0)) for fit in some]
+                for some in (fits, starters)
+            )
+        ranked = _distinct([*starters, *fits])
+        best = law if law and law.exact else ranked[0]
+        front = pareto_front([fit.formula.size for fit in ranked], [fit.misfit for fit in ranked])
+        rivals = [fit for fit in ranked[:_MOST_RIVALS] if fit.score < best.score + _RIVAL_NATS]
+        rivals = [best] if best.exact or not self.polisher.sample.loss.has_scale else rivals
+        shown: dict[int, Finished] = {}
+        for fit in [best, constant, *starters, *rivals, *(ranked[at] for at in sorted(front))]:
+            is_starter = any(fit is one for one in starters)
+            if id(fit) not in shown and (is_starter or len(shown) < 2 or not clock.expired):
+                spelled = fit if is_starter or fit.exact else presenter.respelled(fit)
+                finished = presenter.finished(spelled, fit.score, exact=fit.exact)
+                shown[id(fit)] = replace(finished, pinned=is_starter or fit is best)
+        strays = self.polisher.sample.rows[best.strays]
+        close = [shown[id(fit)] for fit in rivals if id(fit) in shown]
+        return Answer(list(shown.values()), best.noise, np.sort(strays), _as_rivals(close))
+
+    def _plainest_law(
+        self, fits: Sequence[Assessment], presenter: Presenter, clock: Clock
+    ) -> Assessment | None:
+        """Exact formulas are all one law, so only the one that reads best is kept."""
+        polisher = self.polisher
+        laws = sorted(
+            {fit.formula for fit in fits if fit.exact}, key=lambda f: (reading_cost(f), f)
+        )
+        laws += [polisher.respelled(law) for law in laws[:_RESPELLED_LAWS] if not clock.expired]
+        allowed = [law for law in laws if self.settings.within_limits(presenter.unshifted(law))]
+        if not allowed:
+            return None
+        law = min(allowed, key=reading_cost)
+        if (usual := presenter.conventional(law)) != law:
+            law = next(filter(polisher.is_exact, [polisher.with_plain_digits(usual), usual]), law)
+        return self._as_it_stands(law, fits[0].noise)
+
+
+def _distinct(fits: Sequence[Assessment]) -> list[Assessment]:
+    """From the best down, with one spelling of each function."""
+    kept: list[Assessment] = []
+    for fit in sorted(fits, key=lambda one: one.score):
+        if not any(abs(fit.misfit - other.misfit) < _SAME_MISFIT for other in kept):
+            kept.append(fit)
+    return kept
+
+
+def _as_rivals(close: Sequence[Finished]) -> list[Rival]:
+    odds = [math.exp((close[0].score - one.score) / _RIVAL_TEMPERING) for one in close]
+    pairs = zip(close, odds, strict=True)
+    return [Rival(one.formula, one.estimate, own / sum(odds)) for one, own in pairs if one.estimate]

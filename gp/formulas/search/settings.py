@@ -1,0 +1,31 @@
+"""What a search is asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gp.formulas.expression.tree import Expression
+from gp.formulas.objective.constraints import Bounded, Constraint
+from gp.numeric.primitives import Function
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """An estimator's parameters, checked."""
+
+    functions: Sequence[Function]
+    max_size: int
+    max_depth: int
+    population_size: int
+    generations: int | None
+    fit_constants: bool
+    engine: str
+    n_islands: int
+    n_jobs: int | None
+    scheduler: str | None
+    verbose: int
+    n_outputs: int
+    noise: str = "auto"
+    constraints: Sequence[Constraint] = (Bounded(),)
+
+    def within_limits(self, formula: Expression) -> bool:
+        return formula.size <= self.max_size and formula.depth <= self.max_depth
