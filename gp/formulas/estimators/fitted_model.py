@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import graphviz
 import msgspec
 import numpy as np
+import pandas as pd
 from deap.gp import PrimitiveSet, PrimitiveTree
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -99,6 +100,22 @@ class FormulaModel(Exportable, ReadableModel):
                 found.setdefault(feature.column, []).append(feature.value)
         texts = {f.column for f in self.features_[: self.n_features_in_] if f.is_indicator}
         return [found.get(c, []) if c in texts else None for c in range(self.n_features_in_)]
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """What each term of the formula adds to each row. A row's terms add up to its value.
+
+        Each column is named by its term. With several outputs, the output's name comes first.
+        """
+        columns, n_rows = self._read_inputs(X, self._formulas)
+        parts: dict[tuple[str, str], Floats] = {}
+        for title, formula in zip(self.outputs_, self._formulas, strict=True):
+            for sign, term in formula.summands():
+                text = formula_text(term, self.features_, column_names(self))
+                text = text if sign > 0 else f"-{text}".removeprefix("--")
+                values = sign * term.evaluate(columns.__getitem__) + np.zeros(n_rows)
+                parts[title, text] = parts.get((title, text), 0.0) + values
+        table = pd.DataFrame(parts, index=X.index if isinstance(X, pd.DataFrame) else None)
+        return table.droplevel(0, axis=1) if len(self.outputs_) == 1 else table
 
     def export_text(self) -> str:
         """The formula, with every digit that `predict` uses."""

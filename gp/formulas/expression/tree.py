@@ -45,6 +45,14 @@ class Expression:
     def inputs(self) -> list[int]:
         return sorted({node.index for node in self.walk() if node.index is not None})
 
+    def summands(self, sign: float = 1.0) -> Iterator[tuple[float, "Expression"]]:
+        """The parts of a sum as it is written, each with its sign."""
+        if self.name in ("add", "sub"):
+            yield from self.arguments[0].summands(sign)
+            yield from self.arguments[1].summands(sign if self.name == "add" else -sign)
+        else:
+            yield sign, self
+
     def terms(self) -> Iterator["Expression"]:
         """The parts of a sum that hold inputs, without their coefficients."""
         is_scaled = self.name == "mul" and self.arguments[0].value is not None

@@ -79,7 +79,9 @@ class Presenter:
             factors = np.isin(places, places_of_factors(formula)).tolist()
             if not exact:
                 formula = with_values(rounded(np.array(estimate.values), factor, factors, harm))
-            estimate = self._unshifted_estimate(formula, estimate)
+            estimate = (
+                self._unshifted_estimate(formula, estimate) if sample.loss.has_scale else None
+            )
         deviances = likelihood.deviances(likelihood.values_of(formula), fit.noise)
         deviance = (
             np.average(deviances[kept], weights=sample.counts[kept])
