@@ -5,6 +5,7 @@ Copies of a row add none, and nor does a scale on the weights. But where the inp
 separate observations often give equal rows, and each of those counts.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ _FEW_VALUES = 4
 _MEAN_OF_REPEATS = 3.0
 # So many rows may be far heavier than the rest, as an idle machine's are, without silencing them.
 _HEAVY_ROWS = 4
+# A larger table that lists every mix of its inputs is a puzzle, whose repeats are copies.
+_MOST_CELLS = 64
 _WHOLE_TOLERANCE = 1e-9
 
 
@@ -64,7 +67,8 @@ def gather_evidence(
     # frequencies. Any other weights say how much a row matters, and not how often it was seen.
     if small or (unit and listed.max() == 1):
         listed = np.rint(rows.weights / unit).astype(np.int64)
-    counts = (listed // np.gcd.reduce(listed)).astype(np.float64)
+    replicated = not np.ptp(listed) and _is_full_factorial(inputs, rows.indices)
+    counts = (listed if replicated else listed // np.gcd.reduce(listed)).astype(np.float64)
     if counts.max() > 1:
         columns = [column[rows.indices] for column in inputs]
         # A target that follows from the inputs is equal whenever they are.
@@ -90,6 +94,18 @@ def as_evidence(weights: Floats, observations: Floats) -> Floats:
         each = np.minimum(each, np.partition(each, -_HEAVY_ROWS - 1)[-_HEAVY_ROWS - 1] or 1.0)
     each = each / each.max()
     return np.asarray(each * observations * (each @ observations) / (each**2 @ observations))
+
+
+def _is_full_factorial(
+    inputs: Sequence[NDArray[Any]] | NDArray[Any], rows: NDArray[np.intp]
+) -> bool:
+    """Whether the few distinct rows are every mix of the inputs' values, each with one target.
+
+    Such a table is a designed experiment, so even repeats of it are replicates and not copies.
+    """
+    if len(rows) > _MOST_CELLS:
+        return False
+    return len(rows) == math.prod(len(pd.unique(column[rows])) for column in inputs)
 
 
 def _common_unit(weights: Floats) -> float:
