@@ -16,6 +16,7 @@ from evosearch.streams import Stream, below, normal, uniform
 from gp.language import CONSTANT, Grammar
 
 TRIES = 12
+"""Attempts at a child within the limits. After that many, a copy of the parent will do."""
 
 
 class Tree(NamedTuple):
@@ -142,16 +143,16 @@ def put_node(tree: Tree, at: int, code: int, value: float) -> int:
 
 
 @lean_step
-def graft(bench: Bench, parent: Tree, cut: int, donor: Tree, scion: int, child: Tree) -> int:
-    """Put the donor's subtree `scion` in place of `cut`. Return 0 if that passes a limit."""
+def graft(bench: Bench, parent: Tree, cut: int, donor: Tree, donor_root: int, child: Tree) -> int:
+    """Put the subtree at `donor_root` in place of `cut`. Return 0 if that passes a limit."""
     arity, limits = bench.grammar.arity, bench.variation
     cut_end = subtree_end(arity, parent.codes, cut)
-    scion_end = subtree_end(arity, donor.codes, scion)
-    size = len(parent.codes) - (cut_end - cut) + (scion_end - scion)
+    donor_end = subtree_end(arity, donor.codes, donor_root)
+    size = len(parent.codes) - (cut_end - cut) + (donor_end - donor_root)
     if size > limits.max_size:
         return 0
     at = copy_nodes(parent, int64(0), cut, child, int64(0))
-    at = copy_nodes(donor, scion, scion_end, child, at)
+    at = copy_nodes(donor, donor_root, donor_end, child, at)
     copy_nodes(parent, cut_end, len(parent.codes), child, at)
     if size > limits.max_depth and depth_of(bench, child.codes[:size]) > limits.max_depth:
         return 0

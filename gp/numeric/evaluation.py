@@ -158,7 +158,7 @@ def _run_tasks(
         memory = new_memory(table + BLOCK * (2 + len(terminals)), X.dtype)
         memory[len(memory) - BLOCK * len(fixed) :] = np.repeat(fixed, BLOCK)
         callback = Callback(memory, rules)
-        own = machine._replace(memory=memory, python=callback.address)
+        own = machine._replace(memory=memory, rules=callback.address)
         trees, rows = (groups[group], groups[group + 1]), span * _ROWS_PER_TASK
         with callback.raising():
             _run_span(own, forest.values, programs, trees, data, rows, totals[span], results)

@@ -15,7 +15,7 @@ STEP = 32
 """A loop's length is a multiple of this."""
 
 N_KINDS = 4
-"""The kinds of rule that one opcode may have in the table of `call_python`."""
+"""The kinds of rule that one opcode may have in the table of `call_rule`."""
 
 HEADER = 5
 """In a call to such a rule: the memory's address, a count, kind, opcode, length."""
@@ -124,7 +124,7 @@ class LoopWriter:
 
 
 @intrinsic
-def call_python(typing_context: Any, table: Any, *arguments: Any) -> Any:
+def call_rule(typing_context: Any, table: Any, *arguments: Any) -> Any:
     """Call a rule that is no part of the kernel, as `(table, kind, opcode, length, *rows)`.
 
     The table holds the memory's address, and then the rules' by opcode and kind. A rule is a C

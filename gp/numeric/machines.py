@@ -80,9 +80,12 @@ def terminal_value(language: Language, code: int) -> float:
 
 def calls_python(function: Function) -> bool:
     """Whether a primitive can't be compiled, so that kernels must call back into Python for it."""
-    if function.built_in:
-        return False
-    return not _compiled(forward_rule(function), Shape(1, 2, 2), np.dtype(np.float32), True)
+    return not (function.built_in or compiles(forward_rule(function), Shape(1, 2, 2)))
+
+
+def compiles(rule: Rule, shape: Shape) -> bool:
+    """Whether a rule can be traced. If not, the reason is logged."""
+    return bool(_compiled(rule, shape, np.dtype(np.float32), report=True))
 
 
 class Callback:

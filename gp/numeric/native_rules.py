@@ -1,6 +1,6 @@
 """Compiling a rule that the kernels were built without, such as that of a user's function.
 
-A kernel calls such a rule by address, on an array of doubles: see `loops.call_python`.
+A kernel calls such a rule by address, on an array of doubles: see `loops.call_rule`.
 """
 
 import ctypes

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evosearch.jit import int64, lean_step
 from gp.language import CONSTANT
-from gp.numeric.loops import N_KINDS, Rule, call_python, one_of, over_rows
+from gp.numeric.loops import N_KINDS, Rule, call_rule, one_of, over_rows
 from gp.numeric.primitives import BUILT_IN, OPCODES, Function
 from gp.operators import Tree
 
@@ -45,7 +45,7 @@ class Machine(NamedTuple):
 
     Memory holds a row of ones, then registers of one block each, then from `table` on, columns of
     any length. The logarithms for relaxed constants start at `logs`, `stride` apart. `meaning` is
-    each primitive's opcode and each terminal's place; `python` is the address of a `Callback`.
+    each primitive's opcode and each terminal's place; `rules` is the address of a `Callback`.
     """
 
     memory: NDArray[np.floating]
@@ -56,7 +56,7 @@ class Machine(NamedTuple):
     table: int
     logs: int
     stride: int
-    python: int
+    rules: int
 
 
 def forward_rule(function: Function) -> Rule:
@@ -152,4 +152,4 @@ def run(
         if op < POWERS:
             _forward(op, memory, count, out, a, b, a_scale, b_scale)
         else:
-            call_python(machine.python, FORWARD, op, count, out, a, b, a_scale, b_scale)
+            call_rule(machine.rules, FORWARD, op, count, out, a, b, a_scale, b_scale)

@@ -14,7 +14,7 @@ from gp.formulas.kernels.least_squares import (
 )
 from gp.language import CONSTANT
 from gp.numeric.levenberg_marquardt import Damping, Progress, levenberg_marquardt
-from gp.numeric.loops import Rule, call_python, over_rows
+from gp.numeric.loops import Rule, call_rule, over_rows
 from gp.numeric.primitives import Function
 from gp.numeric.tape import (
     BACKWARD,
@@ -120,7 +120,7 @@ def _differentiate(
         if op < POWERS:
             _backward(op, memory, count, *rows)
         else:
-            call_python(machine.python, BACKWARD, op, count, *rows)
+            call_rule(machine.rules, BACKWARD, op, count, *rows)
 
 
 @lean_step

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evosearch.jit import lean_step
 from gp.formulas.kernels.losses import CUSTOM, SURROGATES, loss_rule
 from gp.numeric.cholesky import System
-from gp.numeric.loops import call_python, one_of, over_rows
+from gp.numeric.loops import call_rule, one_of, over_rows
 from gp.numeric.tape import BLOCK, LOSS, Machine, in_block
 
 MAX_PARAMETERS = 96
@@ -66,7 +66,7 @@ def weigh_block(
     target, weights = layout.target + start, layout.root_weights + start
     rows = residual, layout.seed, output, target, weights, scale, space.width
     if space.loss == CUSTOM:
-        return call_python(space.machine.python, LOSS, 0, count, *rows)
+        return call_rule(space.machine.rules, LOSS, 0, count, *rows)
     return _loss(space.loss, memory, count, *rows)
 
 

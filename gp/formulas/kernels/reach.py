@@ -7,7 +7,7 @@ import numpy as np
 from evosearch.jit import int64, lean_step
 from gp.formulas.kernels.least_squares import Workspace
 from gp.numeric.intervals import monotonic
-from gp.numeric.loops import STEP, Rule, call_python
+from gp.numeric.loops import STEP, Rule, call_rule
 from gp.numeric.primitives import Function
 from gp.numeric.tape import BOUNDS, POWERS, assemble, for_each_primitive, in_block, scale_of
 from gp.operators import Tree
@@ -43,7 +43,7 @@ def reach(space: Workspace, tree: Tree) -> float:
         if op < POWERS:
             _bounds(op, memory, STEP, *rows)
         else:
-            call_python(machine.python, BOUNDS, op, STEP, *rows)
+            call_rule(machine.rules, BOUNDS, op, STEP, *rows)
     result = in_block(table, place, ends)
     width = (memory[result + STEP] - memory[result]) * abs(scale_of(tree.values, scale))
     return width if width < np.inf else np.inf

@@ -19,7 +19,7 @@ from gp.formulas.objective.losses import Floats
 from gp.language import Language
 from gp.numeric.cholesky import System
 from gp.numeric.loops import STEP, Rule
-from gp.numeric.machines import Callback, new_memory, primitive_meanings
+from gp.numeric.machines import Callback, calls_python, new_memory, primitive_meanings
 from gp.numeric.primitives import Function
 from gp.numeric.tape import (
     BACKWARD,
@@ -83,7 +83,8 @@ class Fitter:
 
     @cached_property
     def calls_python(self) -> bool:
-        return self.sample.loss.calls_python or bool(primitive_meanings(self.language)[1])
+        functions = primitive_meanings(self.language)[1].values()
+        return self.sample.loss.calls_python or any(map(calls_python, functions))
 
     @cached_property
     def log_means(self) -> Floats:

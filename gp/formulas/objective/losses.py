@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.formulas.kernels.losses import CUSTOM, SURROGATES, Surrogate, surrogate_for
+from gp.formulas.kernels.losses import CUSTOM, SURROGATES, Surrogate, loss_rule, surrogate_for
+from gp.numeric.machines import compiles
+from gp.numeric.native_rules import Shape
 
 Floats = NDArray[np.float64]
 LossSpec = str | Callable[[Any, Any], Any]
@@ -42,7 +45,11 @@ class Loss:
     takes_noise_model: ClassVar[bool] = False
     """Whether a noise model may reweight its rows. Any other loss is a noise model itself."""
     for_classes: ClassVar[bool] = False
-    calls_python: ClassVar[bool] = False
+
+    @property
+    def calls_python(self) -> bool:
+        """Whether the kernels must call back into Python for it."""
+        return False
 
     @property
     def code(self) -> int:
@@ -157,13 +164,16 @@ class LogLoss(Loss):
 
 @dataclass(frozen=True)
 class UserLoss(Loss):
-    """A user's `loss(y_true, y_pred)`. Its slope is found by differences `width` apart."""
+    """A user's `loss(y_true, y_pred)`. Its kinks are smoothed over `width`."""
 
     function: Callable[[Any, Any], Any] = field(kw_only=True)
 
     name = "custom"
     rescalable = False
-    calls_python = True
+
+    @cached_property
+    def calls_python(self) -> bool:
+        return not compiles(loss_rule(self.surrogate), Shape(outputs=2, inputs=3, numbers=2))
 
     @property
     def code(self) -> int:
