@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from evosearch import selection
 from evosearch.control.budget import Clock
+from evosearch.control.scoring import as_scores, score_each
 from evosearch.members import Scored
 from evosearch.parallel.pickling import pickled
-from evosearch.scoring import as_scores, score_each
 from evosearch.seeds import seeded_global_random
 from evosearch.state import Turn
 from gp.engines import Engine

@@ -12,12 +12,12 @@ from evosearch import selection as selections
 from evosearch.control.budget import Clock
 from evosearch.control.options import Options, budget_from, check_counts, look_up
 from evosearch.control.result import Result
+from evosearch.control.scoring import as_scores, score_each
 from evosearch.genetic import operators
 from evosearch.genetic.operators import Mask, Members
 from evosearch.loop import evolve
 from evosearch.members import Scored
 from evosearch.parallel.islands import island_size
-from evosearch.scoring import as_scores, score_each
 from evosearch.state import Turn
 from evosearch.toolbox import toolbox_of
 

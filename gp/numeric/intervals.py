@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gp.numeric.tracers import Tracer
+from gp.numeric.tracing.tracers import Tracer
 
 _GRID_POINTS = {1: 33, 2: 9}
 """Along each argument of a user's function, by its number of arguments."""

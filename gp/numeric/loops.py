@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gp.numeric.lanes import Lanes
+from gp.numeric.tracing.lanes import Lanes
 
 STEP = 32
 """A loop's length is a multiple of this."""

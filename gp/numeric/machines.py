@@ -17,7 +17,7 @@ from gp.numeric.loops import N_KINDS, Rule
 from gp.numeric.native_rules import SIGNATURE, Shape, apply_rule, compile_rule
 from gp.numeric.primitives import OPCODES, Function, built_in_for, custom_function
 from gp.numeric.tape import BLOCK, FIRST_CUSTOM, FORWARD, LOSS, ONES, forward_rule
-from gp.numeric.tracers import Tracer, Untraceable
+from gp.numeric.tracing.tracers import Tracer, Untraceable
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
 from gp.numeric.loops import HEADER, LoopWriter, Rule
-from gp.numeric.tracers import Recorder, Untraceable
+from gp.numeric.tracing.tracers import Recorder, Untraceable
 
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double))
 

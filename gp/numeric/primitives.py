@@ -16,7 +16,6 @@ import numpy as np
 from deap.gp import PrimitiveSet
 from scipy import special
 
-from gp.numeric.duals import derivatives
 from gp.numeric.intervals import (
     Bounds,
     Range,
@@ -29,7 +28,8 @@ from gp.numeric.intervals import (
     tangent,
     wave,
 )
-from gp.numeric.tracers import Tracer
+from gp.numeric.tracing.duals import derivatives
+from gp.numeric.tracing.tracers import Tracer
 
 FunctionSpec = str | Callable[..., Any]
 

@@ -9,11 +9,11 @@ from deap.gp import PrimitiveTree
 from scipy import special
 
 import gp
-from gp.numeric.definitions import UFUNCS
 from gp.numeric.intervals import sampled
 from gp.numeric.machines import calls_python
 from gp.numeric.native_rules import Shape, compile_rule
 from gp.numeric.primitives import BUILT_IN, as_function, slopes_of
+from gp.numeric.tracing.definitions import UFUNCS
 
 VALUES = [0.0, 1.0, -1.0, 0.3, -0.4, 2.5, -7.0, 1e-6, 30.0, np.inf, -np.inf, np.nan]
 GRID = np.stack(np.meshgrid(VALUES, VALUES), axis=-1).reshape(-1, 2)

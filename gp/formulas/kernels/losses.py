@@ -10,7 +10,7 @@ import numpy as np
 
 from gp.numeric.loops import Rule
 from gp.numeric.primitives import slopes_of
-from gp.numeric.tracers import Tracer
+from gp.numeric.tracing.tracers import Tracer
 
 Surrogate = Callable[[Any, Any, Any], tuple[Any, Any, Any]]
 

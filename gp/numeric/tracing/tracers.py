@@ -7,7 +7,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from gp.numeric.definitions import FUNCTIONS, small_power
+from gp.numeric.tracing.definitions import FUNCTIONS, small_power
 
 
 class Untraceable(TypeError):

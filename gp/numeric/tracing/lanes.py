@@ -11,9 +11,9 @@ import numpy as np
 from llvmlite import ir
 from numba.core.cgutils import alloca_once, for_range, get_or_insert_function
 
-from gp.numeric.definitions import UFUNCS
-from gp.numeric.elementary import SINGLE_PRECISION
-from gp.numeric.tracers import Tracer, Untraceable, as_number
+from gp.numeric.tracing.definitions import UFUNCS
+from gp.numeric.tracing.elementary import SINGLE_PRECISION
+from gp.numeric.tracing.tracers import Tracer, Untraceable, as_number
 
 _ARITHMETIC = {np.add: "fadd", np.subtract: "fsub", np.multiply: "fmul", np.divide: "fdiv"}
 _BITWISE: dict[np.ufunc, str] = {

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gp.numeric.definitions import UFUNCS
-from gp.numeric.tracers import Tracer, Untraceable
+from gp.numeric.tracing.definitions import UFUNCS
+from gp.numeric.tracing.tracers import Tracer, Untraceable
 
 Slopes = Mapping[Any, Callable[..., tuple[Any, ...]]]
 """For each ufunc, its derivative by each argument, from the arguments and the result."""

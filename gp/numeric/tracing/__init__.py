@@ -1,0 +1,1 @@
+"""Tracing NumPy functions, into vector instructions and into derivatives."""
