@@ -1,4 +1,4 @@
-"""Rule lists learned by a genetic algorithm: GABIL, and a stronger search on its bit strings."""
+"""Rule lists and scorecards learned by a genetic algorithm, on the bit strings of GABIL."""
 
 import lazy_loader
 

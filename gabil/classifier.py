@@ -1,52 +1,64 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimator of rule lists."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import graphviz
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from evosearch.control.budget import Clock
-from evosearch.control.result import Interrupted
-from evosearch.export.model import Exportable
 from evosearch.export.outputs import Outputs
-from evosearch.learning.classes import find_classes, read_labels
-from evosearch.learning.columns import Category, column_names, read_frame
-from evosearch.learning.description import describe_columns
-from evosearch.learning.model import Functions, ReadableModel
-from evosearch.learning.rows import check_weights
+from evosearch.learning.classes import find_classes
+from evosearch.learning.reading import UnseenValuesWarning
 from evosearch.seeds import RandomState
-from gabil.data.training import MAX_CLASSES, Batch, prepare
-from gabil.learning import Settings, Start, learn
-from gabil.model import code, export, storage
-from gabil.model.rules import OneOf, RuleList, first_match
-from gabil.searches.finishing import recount
+from gabil.data.encoding import Clause
+from gabil.data.training import MAX_CLASSES, Batch, Training
+from gabil.estimator import ReadOnlyList, RuleModel, index_of
+from gabil.model import code, pictures
+from gabil.model.operating_point import OperatingPoint
+from gabil.model.rules import Rule, RuleList, first_match
+from gabil.searches.counting import count_rules
+from gabil.searches.run import LastPopulation, ListRun
+from gabil.settings import ListSettings
+from gabil.text import writing
+from gabil.text.binding import find_class
+from gabil.text.reading import Orders, Written, read_list
 
 
-class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
-    """Evolves a list of if-then rules, of which the first that matches a row gives its class.
+class GabilClassifier(ClassifierMixin, RuleModel):
+    """Evolves a list of if-then rules, of which the first that matches a row gives its chances.
 
     `X` may hold numbers, text, categories, times and gaps. `GabilClassifier.original()` gives the
     search of 1993.
 
     Args:
+        objective: With "log_loss" a rule earns its place by changing the chances, even if the
+            class stays the same. "accuracy" gives the shortest list that names the class well.
         max_rules: The limit on rules, not counting the default. `None` is 500, or 20 for the
             original search.
         max_conditions: The limit on conditions in all the rules together.
-        class_weight: "balanced", or a weight for each class.
-        population_size: Hypotheses on all the islands together. `None` is 16 on each island, 8
-            from 10,000 rows, or 100 for the original search.
+        min_rows: The fewest training rows that a rule, or the default, may decide.
+        monotonic: For some columns, 1 if the second class's chance may only rise with it, or -1 if
+            it may only fall. For two classes only.
+        class_weight: The cost of missing a row of each class, or "balanced". It changes which class
+            a rule predicts, and leaves the chances true.
+        min_precision: Predict the rarest class, or `{label: share}` that class, for as many rows
+            as keep at least this share of those predictions right.
+        initial_rules: A list as text, or several, for the search to start from.
+        population_size: Hypotheses on all the islands together. `None` is 8 on each island; 16 for
+            "accuracy" on under 10,000 rows; or 100 for the original search.
         generations: How many to run, the seeded one included. With `None` the search ends when
             it stalls or has done a fixed amount of work; the original runs 200. The original
             always ends once it fits every row.
         max_time: A limit in seconds, not counting first-time compilation.
-        search: "memetic" or "original".
+        search: "memetic", or "original", which has a fitness of its own and ignores `objective`.
         add_alternative: Whether to use that operator.
         drop_condition: Whether to use that operator.
         adaptive: Whether each hypothesis of the original search carries two bits that permit
@@ -63,21 +75,27 @@ class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
         rules_: The `Rule`s in order, each with its coverage and precision.
         default_: The `Rule` for the rows that none of those matches.
         n_conditions_: The conditions in all the rules. `size_` is the same number.
-        pareto_front_: `RuleList`s, from the smallest to the most accurate on the training rows.
-            The model is the last, unless held-out rows show a far shorter one to be as good.
+        feature_importances_: Each column's share of the rules' information gain.
+        pareto_front_: `RuleList`s, from the smallest to the one with the least training loss.
         categories_: For each column, the categories that the front's rules name, or `None` if it
             holds numbers or times.
         logbook_: One record for each generation. In `best`, less is better.
     """
 
-    _memory: tuple[Batch, Start | None] | None = None
+    _ENTRY = RuleList
+    _memory: tuple[Batch, LastPopulation | None] | None = None
 
     def __init__(
         self,
         *,
+        objective: Literal["log_loss", "accuracy"] = "log_loss",
         max_rules: int | None = None,
         max_conditions: int | None = None,
+        min_rows: int | None = None,
+        monotonic: Mapping[Any, int] | None = None,
         class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        min_precision: float | Mapping[Any, float] | None = None,
+        initial_rules: str | Sequence[str] | None = None,
         population_size: int | None = None,
         generations: int | None = None,
         max_time: float | None = None,
@@ -92,9 +110,14 @@ class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
         random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
+        self.objective = objective
         self.max_rules = max_rules
         self.max_conditions = max_conditions
+        self.min_rows = min_rows
+        self.monotonic = monotonic
         self.class_weight = class_weight
+        self.min_precision = min_precision
+        self.initial_rules = initial_rules
         self.population_size = population_size
         self.generations = generations
         self.max_time = max_time
@@ -123,10 +146,11 @@ class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Evolve rules. On Ctrl-C, the best so far becomes the model before the error goes on."""
-        settings, clock = Settings(**self.get_params()), Clock(self.max_time)
+        settings, clock = ListSettings(**self.get_params()), Clock(self.max_time)
         with self._keeping_old_model():
+            self._memory = None
             batch = self._read(X, y, sample_weight, reset=True)
-            classes = find_classes(batch.target, MAX_CLASSES)
+            classes = self._classes_of(batch)
             return self._learn(settings, clock, batch, classes, keep_rows=self.search == "original")
 
     def _can_go_on(self) -> bool:
@@ -148,7 +172,7 @@ class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
         far, which the estimator keeps; the original search reuses half of its last population.
         A model from a file, or from the default search's `fit`, has no rows and no `partial_fit`.
         """
-        settings, clock = Settings(**self.get_params()), Clock(self.max_time)
+        settings, clock = ListSettings(**self.get_params()), Clock(self.max_time)
         if self.checkpoint is not None:
             raise ValueError("partial_fit takes no checkpoint, since its data keeps changing.")
         if self._memory is None:
@@ -160,85 +184,49 @@ class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
                 return self._learn(settings, clock, batch, known, keep_rows=True)
         if classes is not None and set(np.ravel(classes)) != set(self.classes_):
             raise ValueError(f"classes must stay as on the first call: {self.classes_}.")
-        earlier, start = self._memory
+        earlier, last = self._memory
         new = self._read(X, y, sample_weight, reset=False)
         batch = earlier + new
-        if (self.predict(X) != new.target).any():
+        with warnings.catch_warnings(action="ignore", category=UnseenValuesWarning):
+            mistaken = (self.predict(X) != new.target).any()
+        if mistaken:
             return self._learn(settings, clock, batch, self.classes_, keep_rows=True)
-        training = prepare(batch, column_names(self), self.classes_, self.class_weight)
-        chosen = recount(self._model(), training)
-        self._memory = batch, start
-        self._adopt(self._fitted._replace(front=[chosen], chosen=chosen))
-        self._describe_columns(batch)
+        training = self._prepare(batch, self.classes_, settings)
+        chosen = self._recounted(self._model(), training, self._operating_point(training))
+        self._memory = batch, last
+        self._keep(batch, training, self.classes_, [chosen], chosen)
         return self
-
-    def _read(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Batch:
-        if reset:
-            self._memory = None
-        frame = read_frame(self, X, reset=reset)
-        labels = read_labels(y, self)
-        if len(labels) != len(frame):
-            raise ValueError(f"X has {len(frame)} rows, but y has {len(labels)}.")
-        return Batch(frame, labels, check_weights(sample_weight, len(frame)))
 
     def _learn(
-        self, settings: Settings, clock: Clock, batch: Batch, classes: Any, *, keep_rows: bool
+        self, settings: ListSettings, clock: Clock, batch: Batch, classes: Any, *, keep_rows: bool
     ) -> Self:
-        training = prepare(batch, column_names(self), classes, self.class_weight)
-        lesson = learn(settings, training, clock, self._memory[1] if self._memory else None)
-        self._memory = (batch.copy(), lesson.start) if keep_rows else None
-        self._adopt(storage.Fitted(classes, training.columns, lesson.front, lesson.chosen))
-        self._describe_columns(batch)
-        self.logbook_ = lesson.result.logbook
-        if lesson.result.stopped_by == "interrupt":
-            raise Interrupted(lesson.result)
-        return self
-
-    def _describe_columns(self, batch: Batch) -> None:
-        """Once the front is final, set `columns_`, and drop the users' text that isn't needed."""
-        self.columns_ = describe_columns(batch.frame, column_names(self), booleans="category")
-        private = self._private_columns()
-        front = [e for e in self.pareto_front_ if private.isdisjoint(c.index for c in e.columns)]
-        self._adopt(self._fitted._replace(front=front))
-        self._forget_unused_categories()
-
-    def _used_columns(self) -> set[int]:
-        return {column.index for column in self._model().columns}
-
-    def use(self, entry: RuleList) -> Self:
-        """Make an entry of `pareto_front_` the model."""
-        check_is_fitted(self)
-        if entry not in self.pareto_front_:
-            raise ValueError("use takes an entry of this model's pareto_front_.")
-        self._adopt(self._fitted._replace(chosen=entry))
-        return self
-
-    def _adopt(self, fitted: storage.Fitted) -> None:
-        self._fitted = fitted
-        self.classes_, self.pareto_front_ = fitted.classes, fitted.front
-        *self.rules_, self.default_ = fitted.chosen.rules
-        self.size_ = self.n_conditions_ = fitted.chosen.size
+        training = self._prepare(batch, classes, settings)
+        point, last = self._operating_point(training), self._memory[1] if self._memory else None
+        assert point
+        written = [_clauses(each, training) for each in self._starting_models(settings, training)]
+        found = ListRun(settings, training, batch.weights, point, clock, written, last).learn()
+        self._memory = (batch.copy(), found.last) if keep_rows else None
+        self._keep(batch, training, classes, found.front, found.chosen)
+        return self._conclude(found.result, point, batch)
 
     @property
-    def categories_(self) -> list[list[Category] | None]:
+    def classes_(self) -> NDArray[Any]:
         check_is_fitted(self)
-        named: dict[int, dict[Any, None]] = {
-            column.index: {} for column in self._fitted.columns if column.kind == "category"
-        }
-        for rule in (rule for entry in self.pareto_front_ for rule in entry.rules):
-            for test in rule.conditions:
-                if isinstance(test, OneOf):
-                    named[test.column.index] |= dict.fromkeys(test.values)
-        return [
-            [value for value in named[index] if value is not None] if index in named else None
-            for index in range(self.n_features_in_)
-        ]
+        return self._fitted.classes
+
+    @property
+    def rules_(self) -> list[Rule]:
+        return ReadOnlyList(self._model().rules[:-1])
+
+    @property
+    def default_(self) -> Rule:
+        rule: Rule = self._model().rules[-1]
+        return rule
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """For each row, the index in `rules_` of the rule that fires: `len(rules_)` for none."""
-        return first_match(
-            [rule.conditions for rule in self._model().rules], *self._read_columns(X)
-        )
+        rules = [rule.conditions for rule in self._model().rules]
+        return first_match(rules, *self._read_columns(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class."""
@@ -249,37 +237,48 @@ class GabilClassifier(ClassifierMixin, Exportable, ReadableModel):
         """Each class's smoothed share of the training rows that the row's rule decided."""
         return np.array([rule.probabilities for rule in self._model().rules])[self.apply(X)]
 
+    def explain(self, X: Any) -> pd.DataFrame:
+        """For each row, the rule that decides it.
+
+        The columns are its `rule` as `apply` numbers it, its `conditions` as text, its
+        `prediction`, that class's `probability`, and its training `rows`.
+        """
+        rules, classes, fired = self._model().rules, self._labels(), self.apply(X)
+        by_rule = {
+            "rule": range(len(rules)),
+            "conditions": [" and ".join(map(str, rule.conditions)) or "else" for rule in rules],
+            "prediction": [rule.label for rule in rules],
+            "probability": [rule.probabilities[classes.index(rule.label)] for rule in rules],
+            "rows": [rule.rows for rule in rules],
+        }
+        return pd.DataFrame(by_rule).take(fired).set_axis(index_of(X, len(fired)))
+
     def export_text(self) -> str:
-        """The rules, each with the training rows that it decides and the share that are right."""
-        return export.to_text(self._model())
+        """The rules, each with its chance and the training rows that it decides."""
+        return writing.list_to_text(self._model(), self._labels())
 
     def to_graphviz(self) -> graphviz.Digraph:
         """The rules as a ladder of tests."""
-        return export.to_graphviz(self._model())
+        return pictures.draw_list(self._model(), self._labels())
 
     def _lower(self) -> Outputs:
-        return code.lower(self._model(), self._labels())
+        return code.lower_list(self._model(), self._labels())
 
-    def _model(self) -> RuleList:
-        check_is_fitted(self)
-        return self._fitted.chosen
+    def _read_text(self, text: str, orders: Orders) -> Written:
+        return read_list(text, orders)
 
-    def _fitted_data(self) -> Any:
-        return storage.store(self._fitted)
+    def _recounted(self, entry: Any, training: Training, point: OperatingPoint | None) -> Any:
+        assert point
+        calibrated = entry.log_loss is not None
+        if self._fitted.written:
+            calibrated = ListSettings(**self.get_params()).calibrated
+        clauses, relabel = _clauses(entry, training), point.is_moved and self.search != "original"
+        return count_rules(clauses, training, point, calibrated=calibrated, relabel=relabel)
 
-    def _restore(self, data: dict[str, Any], functions: Functions) -> None:
-        names = column_names(self) if hasattr(self, "feature_names_in_") else None
-        self._adopt(storage.restore(data, self.n_features_in_, names))
-        if isinstance(self.class_weight, dict):  # JSON has made its keys text.
-            classes = {str(label).lower(): label for label in self.classes_.tolist()}
-            if self.classes_.dtype != object:
-                weights = self.class_weight.items()
-                self.class_weight = {classes.get(key, key): weight for key, weight in weights}
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
+def _clauses(model: RuleList, training: Training) -> list[Clause]:
+    classes = training.classes
+    return [
+        (list(rule.conditions), classes.index(find_class(rule.label, classes)))
+        for rule in model.rules
+    ]

@@ -23,6 +23,8 @@ MAX_BYTES, MAX_VALUES, MAX_NESTING = 16_000_000, 1_000_000, 32
 
 _PACKAGE_OF = {
     "GabilClassifier": "gabil",
+    "ScorecardClassifier": "gabil",
+    "ScorecardRegressor": "gabil",
     "SymbolicClassifier": "gp",
     "SymbolicRegressor": "gp",
     "SymbolicTransformer": "gp",

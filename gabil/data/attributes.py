@@ -12,15 +12,18 @@ from numpy.typing import NDArray
 from evosearch.learning.columns import Categories, Category
 from gabil.data.cuts import choose_cuts
 from gabil.data.groups import group_alike
-from gabil.data.thresholds import middle_of_gap, readable
+from gabil.data.thresholds import middle_of_gap
+from gabil.data.training import Training
 from gabil.kernels.hypotheses import Bits, Floats, Integers
 from gabil.kernels.matching import MAX_VALUES
-from gabil.model.rules import Cells, Column, Mask, OneOf, Within
+from gabil.model.conditions import Cells, Column, Mask, OneOf, Within
 
 _NEVER = 1e6
 """The cost, in bits, of naming values that are too rare to learn from."""
 _FEW_CATEGORIES = 8
+"""In a column with more categories than this, one that is seen once gets no value of its own."""
 _COMMON_ROWS = 10
+"""A category of a group can also be named singly if it has this many rows."""
 _NAMED = MAX_VALUES - 1
 """The values that are left beside one for all the rest, or for a missing number."""
 # Neighbouring cuts, and sets of categories, make nearly the same rules. So a choice among them
@@ -72,19 +75,21 @@ class Binned:
         cells = [*self.below, self.above[-1] if len(self.above) else 0.0, np.nan]
         return np.array(cells[: len(self.costs)])
 
-    def condition(self, allowed: Bits, grain: float) -> Within:
-        bins = [0, *allowed[: self.n_bins].tolist(), 0]
-        ends = [
-            self._bound(cut, grain) for cut in range(len(bins) - 1) if bins[cut] != bins[cut + 1]
-        ]
-        intervals = tuple(zip(ends[::2], ends[1::2], strict=True))
+    def condition(self, allowed: Bits, training: Training) -> Within:
+        bins, grid = [0, *allowed[: self.n_bins].tolist(), 0], training.grid(self.column)
+        cuts = [cut for cut in range(len(bins) - 1) if bins[cut] != bins[cut + 1]]
+        intervals = tuple(
+            (
+                grid.lower_bound(*self.gap(low)) if low else -math.inf,
+                grid.upper_bound(*self.gap(high)) if high < self.n_bins else math.inf,
+            )
+            for low, high in zip(cuts[::2], cuts[1::2], strict=True)
+        )
         return Within(self.column, intervals, bool(allowed[self.n_bins :].any()))
 
-    def _bound(self, cut: int, grain: float) -> float:
-        if cut in (0, self.n_bins):
-            return math.inf if cut else -math.inf
-        low, high = middle_of_gap(self.below[cut - 1], self.above[cut - 1])
-        return readable(low, high, self.column.kind, grain)
+    def gap(self, cut: int) -> tuple[float, float]:
+        """The range of good thresholds between the bin `cut` and the one below it."""
+        return middle_of_gap(self.below[cut - 1], self.above[cut - 1])
 
 
 @dataclass
@@ -156,7 +161,7 @@ class Grouped:
         values, first = np.unique(self.groups, return_index=True)
         return Categories(self.categories, first[values >= 0])
 
-    def condition(self, allowed: Bits, grain: float) -> OneOf:
+    def condition(self, allowed: Bits, training: Training) -> OneOf:
         """List the allowed categories, or the others if that is shorter."""
         negated = bool(self.costs @ allowed > self.costs @ (1 - allowed))
         listed = np.flatnonzero(np.append(allowed != negated, False)[self.groups]).tolist()

@@ -1,22 +1,25 @@
 """From what a user passes to `fit`, to distinct rows whose weights count evidence."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.class_weight import compute_class_weight
 
-from evosearch.learning.columns import Categories, as_categories, as_numbers, is_categorical
-from evosearch.learning.rows import distinct_rows
-from gabil.data.thresholds import grain_of
+from evosearch.learning.columns import Categories, as_categories, as_numbers, kind_of
+from evosearch.learning.description import ColumnDescription
+from evosearch.learning.evidence import as_evidence, gather_evidence
+from evosearch.learning.reading import read_column
+from gabil.data.thresholds import Grid
 from gabil.kernels.hypotheses import Floats
-from gabil.model.rules import Cells, Column, Kind
+from gabil.model.conditions import Cells, Column, Kind
 
 MAX_CLASSES = 1000
-_MAX_MEAN_COUNT = 16  # Larger whole weights come from surveys or prices, and are not repeats.
+# A numeric target is cut into so many classes, by which columns are binned and categories grouped.
+_TARGET_BANDS = 4
+_EXAMPLES_PER_ROW = 4  # Enough copies of a row to stand for its weight.
 
 
 @dataclass
@@ -46,61 +49,99 @@ class Training:
     Attributes:
         columns: What each column is.
         table: Each column's cells.
-        classes: The classes, as plain values.
+        classes: The classes, as plain values. A numeric target has bands in their place.
         labels: Each row's index in `classes`.
+        target: Each row's number, or for classes `labels` again.
         sample_weights: The user's weights, summed over equal rows.
-        weights: Sample and class weights together, scaled so that 1 is one row of evidence.
+        weights: Those weights, scaled so that 1 is one independent observation.
+        rows: How many of the user's rows each stands for.
+        directions: For some columns' indices, 1 or -1 if the prediction may only rise or fall.
     """
 
     columns: list[Column]
     table: list[Cells]
     classes: list[Any]
     labels: NDArray[np.int64]
+    target: NDArray[Any]
     sample_weights: Floats
     weights: Floats
+    rows: Floats
+    directions: Mapping[int, int] = field(default_factory=dict)
+    _grids: dict[int, Grid] = field(default_factory=dict)
 
-    def part(self, rows: slice) -> "Training":
-        return replace(
-            self,
-            table=[take(cells, rows) for cells in self.table],
-            labels=self.labels[rows],
-            sample_weights=self.sample_weights[rows],
-            weights=self.weights[rows],
-        )
+    def __len__(self) -> int:
+        return len(self.labels)
 
-    @cached_property
-    def grains(self) -> list[float]:
-        """For each column, a whole unit of which all its numbers are multiples, or else 0."""
-        return [
-            0.0 if column.kind == "category" else grain_of(cells, column.kind)
-            for column, cells in zip(self.columns, self.table, strict=True)
-        ]
+    def part(self, rows: slice | NDArray[np.intp]) -> "Training":
+        by_row = ("labels", "target", "sample_weights", "weights", "rows")
+        parts = {name: getattr(self, name)[rows] for name in by_row}
+        return replace(self, table=[take(cells, rows) for cells in self.table], **parts)
+
+    def weighing_classes(self, factors: Floats) -> "Training":
+        """The same rows, with each class's weights multiplied by its factor."""
+        factors = (factors / factors.max())[self.labels]
+        scale = self.weights @ factors / (self.weights @ factors**2)  # Kish's, once more.
+        return replace(self, weights=self.weights * factors * scale)
+
+    def class_totals(self) -> Floats:
+        """Each class's sum of sample weights."""
+        return np.asarray(np.bincount(self.labels, self.sample_weights, len(self.classes)), float)
+
+    def grid(self, column: Column) -> Grid:
+        if column.index not in self._grids:
+            self._grids[column.index] = Grid.of(self.table[column.index], column.kind)
+        return self._grids[column.index]
+
+    @property
+    def n_examples(self) -> int:
+        """How many examples of equal weight it takes to stand for the rows."""
+        repeats = self.weights / self.weights[self.weights > 0].min()
+        enough = max(self.weights.sum(), _EXAMPLES_PER_ROW * len(self))
+        exact = repeats.sum() < enough + 1 and np.allclose(repeats, repeats.round(), 0)
+        return round(repeats.sum() if exact and self.weights.sum() < repeats.sum() + 1 else enough)
 
 
-def prepare(batch: Batch, names: list[str], classes: NDArray[Any], class_weight: Any) -> Training:
+def prepare(
+    batch: Batch,
+    names: list[str],
+    classes: NDArray[Any],
+    described: Mapping[int, ColumnDescription] | None = None,
+) -> Training:
+    """The rows to learn from. With no `classes`, the target is numbers.
+
+    The columns that are `described` are read as an earlier fit saw them.
+    """
     target, sample_weights = batch.target, batch.weights
     columns, table = [], []
     for index, (_, cells) in enumerate(batch.frame.items()):
-        columns.append(Column(index, names[index], _kind_of(cells)))
-        table.append(read_cells(cells, columns[-1]))
-    labels = pd.Index(classes).get_indexer(target).astype(np.int64)
-    if (labels < 0).any():
-        raise ValueError(f"y holds {target[labels.argmin()]}, which is not among the classes.")
+        columns.append(Column(index, names[index], _kind_of(cells), order_of(cells)))
+        if described and index in described:
+            table.append(read_column(described[index], cells))
+        else:
+            table.append(read_cells(cells, columns[-1]))
+    if len(classes):
+        target = pd.Index(classes).get_indexer(target).astype(np.int64)
+        if (target < 0).any():
+            stranger = batch.target[target.argmin()]
+            raise ValueError(f"y holds {stranger}, which is not among the classes.")
     if not sample_weights.all():  # Categories of weightless rows must not shift the others' codes.
         kept = np.flatnonzero(sample_weights)
         table = [_without_unused(take(cells, kept)) for cells in table]
-        labels, sample_weights = labels[kept], sample_weights[kept]
+        target, sample_weights = target[kept], sample_weights[kept]
 
     codes = [cells.codes if isinstance(cells, Categories) else cells for cells in table]
-    rows = distinct_rows([*codes, labels], sample_weights)
+    found = gather_evidence(codes, target, sample_weights)
     del codes
     for index, cells in enumerate(table):
-        table[index] = take(cells, rows.indices)
-    labels = labels[rows.indices]
-    weights = rows.weights * _evidence_per_weight(sample_weights)
-    if class_weight is not None:
-        weights = _weigh_classes(weights, labels, classes, class_weight)
-    return Training(columns, table, classes.tolist(), labels, rows.weights, weights)
+        table[index] = take(cells, found.indices)
+    labels = target = target[found.indices]
+    if not len(classes):
+        limits = np.quantile(target, np.arange(1, _TARGET_BANDS) / _TARGET_BANDS, method="lower")
+        classes, labels = np.arange(_TARGET_BANDS), limits.searchsorted(target).astype(np.int64)
+    weights = as_evidence(found.weights, found.observations)
+    return Training(
+        columns, table, classes.tolist(), labels, target, found.weights, weights, found.rows
+    )
 
 
 def read_cells(cells: pd.Series, column: Column) -> Cells:
@@ -114,12 +155,8 @@ def take(cells: Cells, rows: NDArray[np.intp] | slice) -> Cells:
 
 
 def _kind_of(cells: pd.Series) -> Kind:
-    if cells.dtype.kind in "fiu":
-        return "number"
-    content = pd.api.types.infer_dtype(cells)
-    if content == "boolean" or is_categorical(cells):
-        return "category"
-    return "time" if content in ("date", "datetime", "datetime64") else "number"
+    kinds: dict[str, Kind] = {"boolean": "category", "category": "category", "time": "time"}
+    return kinds.get(kind_of(cells), "number")
 
 
 def _without_unused(cells: Cells) -> Cells:
@@ -129,22 +166,8 @@ def _without_unused(cells: Cells) -> Cells:
     return Categories([cells.values[code] for code in used[1:]], codes[:-1] - 1)
 
 
-def _evidence_per_weight(weights: Floats) -> float:
-    """Small whole weights are repeats. Others are relative, and add up to Kish's effective size."""
-    if weights.mean() <= _MAX_MEAN_COUNT and (weights == weights.round()).all():
-        return 1.0
-    shares = weights / weights.max()
-    return float(shares.sum() / (shares @ shares) / weights.max())
-
-
-def _weigh_classes(
-    weights: Floats, labels: NDArray[np.int64], classes: NDArray[Any], class_weight: Any
-) -> Floats:
-    if class_weight == "balanced":
-        factors = 1 / np.bincount(labels, weights)[labels]
-    else:
-        factors = compute_class_weight(class_weight, classes=classes, y=classes)[labels]
-    if not (np.isfinite(factors).all() and factors.min() >= 0 < factors.max()):
-        raise ValueError("class_weight must hold finite numbers, none negative and not all zero.")
-    factors = factors / factors.max()
-    return weights * factors * (weights @ factors / (weights @ factors**2))
+def order_of(cells: pd.Series) -> tuple[Any, ...]:
+    if not (isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered):
+        return ()
+    found = as_categories(pd.Series(cells.dtype.categories))
+    return tuple(dict.fromkeys(found.values[code] for code in found.codes))

@@ -7,8 +7,12 @@ import numpy as np
 
 from evosearch.bits import popcount
 from evosearch.jit import lean_step, step
-from gabil.kernels.hypotheses import Floats, Integers
-from gabil.kernels.matching import Examples, Rows, count_both
+from gabil.kernels.conditions import Costs, fill_holes
+from gabil.kernels.editing import rule_cost
+from gabil.kernels.hypotheses import Bits, Floats, Integers
+from gabil.kernels.matching import Examples, Rows, count_both, match, read_rule, write_rule
+
+UNSETTLED = -(2**62)
 
 
 class Draft(NamedTuple):
@@ -24,7 +28,7 @@ class Draft(NamedTuple):
         bits: By slot, the length of its description.
         settled: By slot, its gain when it was last edited.
         covers: By slot, the examples that it matches.
-        waiting: By place, the examples that no earlier rule matches.
+        waiting: By place, the examples that no earlier rule matches. After the default, none.
         right: By place, the examples that the list would get right if it started there.
     """
 
@@ -91,15 +95,49 @@ def count_conditions(draft: Draft) -> int:
 
 
 @lean_step
-def trace(examples: Examples, draft: Draft) -> None:
-    """Bring `waiting` and `right` up to date."""
-    length, waiting = draft.length[0], draft.waiting
+def read_spare(
+    examples: Examples, costs: Costs, draft: Draft, bits: Bits, near: Rows, passing: Rows
+) -> None:
+    """Put a rule's bits in the spare slot. `near` and `passing` are working space."""
+    slot = draft.slots[draft.length[0]]
+    masks = draft.masks[slot]
+    draft.labels[slot] = read_rule(examples, bits, masks)
+    for attribute in range(len(masks)):
+        masks[attribute] = fill_holes(masks[attribute], costs.n_bins[attribute])
+    draft.sizes[slot] = match(examples, masks, draft.covers[slot], near, passing)
+    draft.bits[slot] = rule_cost(examples.edges, costs, masks)
+    draft.settled[slot] = UNSETTLED
+
+
+@step
+def write_rules(examples: Examples, draft: Draft, width: int) -> tuple[Bits, float]:
+    """The list as GABIL's bits, and the length of its description."""
+    rules = np.empty((draft.length[0], width), np.uint8)
+    model_bits = 0.0
+    for place in range(len(rules)):
+        slot = draft.slots[place]
+        write_rule(examples.edges, draft.masks[slot], draft.labels[slot], rules[place])
+        model_bits += draft.bits[slot]
+    return rules, model_bits
+
+
+@lean_step
+def trace_waiting(examples: Examples, draft: Draft) -> None:
+    """Bring `waiting` up to date."""
+    waiting = draft.waiting
     for word in range(len(examples.everyone)):
-        waiting[0, word] = examples.everyone[word]
-    for place in range(length):
+        waiting[0, word], waiting[draft.length[0] + 1, word] = examples.everyone[word], 0
+    for place in range(draft.length[0]):
         cover, before, after = draft.covers[draft.slots[place]], waiting[place], waiting[place + 1]
         for word in range(len(cover)):
             after[word] = before[word] & ~cover[word]
+
+
+@lean_step
+def trace(examples: Examples, draft: Draft) -> None:
+    """Bring `waiting` and `right` up to date."""
+    trace_waiting(examples, draft)
+    length = draft.length[0]
     for word in range(len(examples.everyone)):
         draft.right[length, word] = examples.classes[draft.default[0], word]
     for place in range(length - 1, -1, -1):

@@ -1,123 +1,27 @@
 """A fitted rule list, as plain data that predicts and prints."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import product
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.learning.columns import Categories, Category
-
-Kind = Literal["category", "number", "time"]
-Cells = Any
-"""One column's cells: `Categories`, or an array of numbers with NaN for gaps."""
-Table = Sequence[Cells] | Mapping[int, Cells]
-Mask = NDArray[np.bool_]
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of `X`: its place, its name, and how it is read."""
-
-    index: int
-    name: str
-    kind: Kind
-
-    def show(self, bound: float) -> str:
-        if self.kind == "time":
-            return str(as_time(bound)).removesuffix(" 00:00:00")
-        return repr(bound).removesuffix(".0")
-
-
-@dataclass(frozen=True)
-class OneOf:
-    """The condition that a category is among `values`, or, if `negated`, that it is not.
-
-    `None` stands for a missing cell. A category that training never saw is not among the values.
-    """
-
-    column: Column
-    values: tuple[Category | None, ...]
-    negated: bool = False
-
-    def holds(self, cells: Categories) -> Mask:
-        listed = set(self.values)
-        passes = [(value in listed) != self.negated for value in [*cells.values, None]]
-        return np.array(passes).take(cells.codes)
-
-    def __and__(self, other: "OneOf") -> "OneOf":
-        if self.negated and other.negated:
-            return OneOf(self.column, tuple(dict.fromkeys(self.values + other.values)), True)
-        listing, test = (other, self) if self.negated else (self, other)
-        listed = set(test.values)
-        return OneOf(self.column, tuple(v for v in listing.values if (v in listed) != test.negated))
-
-    def __str__(self) -> str:
-        name, values = show_value(self.column.name), [show_value(value) for value in self.values]
-        if self.values == (None,):
-            return f"{name} is not missing" if self.negated else f"{name} is missing"
-        if len(values) == 1:
-            return f"{name} {'≠' if self.negated else '='} {values[0]}"
-        return f"{name} {'not in' if self.negated else 'in'} {{{', '.join(values)}}}"
-
-
-@dataclass(frozen=True)
-class Within:
-    """The condition that low < number ≤ high for one of `intervals`, whose ends may be infinite.
-
-    A missing cell passes if `missing` is true. Times are seconds since 1970, in UTC.
-    """
-
-    column: Column
-    intervals: tuple[tuple[float, float], ...]
-    missing: bool = False
-
-    def holds(self, cells: NDArray[np.float64]) -> Mask:
-        passes = np.isnan(cells) if self.missing else np.zeros(len(cells), np.bool_)
-        for low, high in self.intervals:
-            if low == -math.inf:
-                passes |= cells <= high
-            else:
-                passes |= cells > low if high == math.inf else (cells > low) & (cells <= high)
-        return passes
-
-    def __and__(self, other: "Within") -> "Within":
-        pairs = product(self.intervals, other.intervals)
-        overlaps = ((max(one[0], two[0]), min(one[1], two[1])) for one, two in pairs)
-        intervals = tuple((low, high) for low, high in overlaps if low < high)
-        return Within(self.column, intervals, self.missing and other.missing)
-
-    def __str__(self) -> str:
-        name = show_value(self.column.name)
-        parts = [self._show_interval(name, low, high) for low, high in self.intervals]
-        parts += [f"{name} is missing"] * self.missing
-        return parts[0] if len(parts) == 1 else f"({' or '.join(parts)})"
-
-    def _show_interval(self, name: str, low: float, high: float) -> str:
-        show = self.column.show
-        if low == -math.inf:
-            return f"{name} is not missing" if high == math.inf else f"{name} ≤ {show(high)}"
-        return (
-            f"{name} > {show(low)}" if high == math.inf else f"{show(low)} < {name} ≤ {show(high)}"
-        )
-
-
-Condition = OneOf | Within
+from evosearch.learning.columns import Category
+from gabil.model.conditions import Column, Condition, Table, all_hold, show_value
 
 
 @dataclass(frozen=True)
 class Rule:
     """If all the conditions hold, and no earlier rule's do, the class is `label`.
 
+    The counts of a rule that was written or edited are NaN until `recount`.
+
     Attributes:
         conditions: One test on each of some columns. The default rule has none.
         label: The class.
-        rows: The training rows that this rule decides, counted by their sample weights.
-        coverage: Their share of all the training rows.
+        rows: The training rows that this rule decides.
+        coverage: Their share of all the training rows, by sample weight.
         precision: The share of them whose class is `label`, or 0 if there are none.
         probabilities: Each class's probability, in the order of `classes_`.
     """
@@ -131,12 +35,11 @@ class Rule:
 
     @property
     def support(self) -> str:
-        """How the rule did in training, in words."""
-        count = f"{self.rows:,.0f}" if self.rows >= 100 else f"{self.rows:.3g}"
-        if self.rows == 0:
-            return "no rows"
+        """How often the rule was right in training, in words."""
+        if self.rows == 0 or math.isnan(self.rows):
+            return show_rows(self.rows)
         percent = 100 if self.precision == 1 else min(99, round(100 * self.precision))
-        return f"{count} {'row' if count == '1' else 'rows'}, {percent}% right"
+        return f"{show_rows(self.rows)}, {percent}% right"
 
     def __str__(self) -> str:
         tests = " and ".join(map(str, self.conditions))
@@ -150,10 +53,12 @@ class RuleList:
     Attributes:
         rules: The rules in order.
         error: The share of training rows that it gets wrong, by sample and class weights.
+        log_loss: Its mean log loss on them, if it was made to estimate chances, or else None.
     """
 
     rules: tuple[Rule, ...]
     error: float
+    log_loss: float | None = None
 
     @property
     def size(self) -> int:
@@ -165,10 +70,49 @@ class RuleList:
         return 1 - self.error
 
     @property
+    def loss(self) -> float:
+        """What the front trades against size: the log loss if there is one, or else the error."""
+        return self.error if self.log_loss is None else self.log_loss
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """Those of all the rules."""
+        return [condition for rule in self.rules for condition in rule.conditions]
+
+    @property
     def columns(self) -> list[Column]:
         """The columns that the rules test."""
-        used = {condition.column for rule in self.rules for condition in rule.conditions}
-        return sorted(used, key=lambda column: column.index)
+        return sorted({test.column for test in self.conditions}, key=lambda column: column.index)
+
+    @property
+    def base_rates(self) -> NDArray[np.float64]:
+        """Each class's chance before any rule is applied. Uncounted rules weigh alike."""
+        shares = np.nan_to_num([rule.coverage for rule in self.rules], nan=1.0) + 1e-300
+        return np.asarray(np.average([rule.probabilities for rule in self.rules], 0, shares))
+
+    def importances(self, n_columns: int) -> NDArray[np.float64]:
+        """Each column's share of what the rules tell about the class.
+
+        A rule's information gain, against the rules below it, is shared evenly by its conditions.
+        """
+        from scipy.special import entr
+
+        cells = np.array([np.multiply(rule.coverage, rule.probabilities) for rule in self.rules])
+        below = cells[::-1].cumsum(axis=0)[::-1]
+        own, onward = (entr(part).sum(axis=1) - entr(part.sum(axis=1)) for part in (cells, below))
+        gains = np.nan_to_num(onward[:-1] - own[:-1] - onward[1:], nan=1.0).clip(0)
+        shares = np.zeros(n_columns)
+        for rule, gain in zip(self.rules, gains, strict=False):
+            for condition in rule.conditions:
+                shares[condition.column.index] += gain / len(rule.conditions)
+        return np.asarray(shares / (shares.sum() or 1))
+
+    def with_tests(
+        self, test: Callable[[Condition], Condition], column: Callable[[Column], Column]
+    ) -> "RuleList":
+        """The same list with each condition replaced. Only a scorecard has use for `column`."""
+        rules = (replace(rule, conditions=tuple(map(test, rule.conditions))) for rule in self.rules)
+        return replace(self, rules=tuple(rules))
 
     def __str__(self) -> str:
         return "; else ".join(map(str, self.rules))
@@ -181,22 +125,23 @@ def first_match(
     fired = np.zeros(n_rows, np.min_scalar_type(len(rules)))
     waiting = np.ones(n_rows, np.bool_)
     for conditions in rules[:-1]:
-        matched = np.ones(n_rows, np.bool_)
-        for condition in conditions:
-            matched &= condition.holds(table[condition.column.index])
-        waiting &= ~matched
+        waiting &= ~all_hold(conditions, table, n_rows)
         fired += waiting
     return fired.astype(np.intp)
 
 
-def as_time(seconds: float) -> datetime:
-    return datetime(1970, 1, 1) + timedelta(seconds=seconds)
+def show_rows(rows: float) -> str:
+    """A count of rows in words, or nothing if they were not counted."""
+    if rows == 0 or math.isnan(rows):
+        return "no rows" if rows == 0 else ""
+    count = f"{rows:,.0f}" if rows >= 100 else f"{rows:.3g}"
+    return f"{count} {'row' if count == '1' else 'rows'}"
 
 
-def show_value(value: Category | None) -> str:
-    """A name or a category, in quotes if it could be misread without them."""
-    if not isinstance(value, str):
-        return "(missing)" if value is None else str(value)
-    misleading = (",", "{", "}", "'", '"', " and ", " then ", "(missing)")
-    plain = value.isprintable() and value == value.strip() != ""
-    return value if plain and not any(part in value for part in misleading) else repr(value)
+def show_chance(chance: float) -> str:
+    """A percentage, with more digits near either end so that it never reads as certain."""
+    margin = 100 * min(chance, 1 - chance)
+    places = (
+        0 if margin >= 9.5 or margin <= 0 else min(6, 1 - min(0, math.ceil(math.log10(margin))))
+    )
+    return f"{100 * chance:.{places}f}%"

@@ -1,6 +1,6 @@
-"""What the two searches have in common: their limits, and the steps of a generation."""
+"""What the searches for a rule list have in common: their limits, and the steps of a generation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import ClassVar
 
@@ -9,15 +9,14 @@ from deap.base import Toolbox
 from evosearch.control.budget import Budget, Clock
 from evosearch.members import Scored
 from evosearch.toolbox import toolbox_of
-from gabil.data.encoding import Encoding, Resolution
-from gabil.data.training import Training
+from gabil.data.encoding import Clause, Encoding, Resolution
 from gabil.kernels.breeding import Rates
-from gabil.kernels.hypotheses import Hypotheses
-from gabil.model.rules import RuleList
+from gabil.kernels.hypotheses import Bits, Hypotheses
+from gabil.searches.finishing import Finisher
 
 
 @dataclass
-class Search:
+class ListSearch:
     """The steps of `evosearch.evolve` for one table. Less fitness is better.
 
     Attributes:
@@ -27,6 +26,7 @@ class Search:
         max_conditions: The limit on conditions in all.
         threads: For scoring.
         rates: How often each operator is applied.
+        starts: Hypotheses to put in the first generation.
     """
 
     # The defaults of each kind of search.
@@ -40,6 +40,7 @@ class Search:
     max_conditions: int
     threads: int
     rates: Rates
+    starts: list[Bits] = field(default_factory=list)
 
     def toolbox(self) -> Toolbox:
         unpack = partial(Hypotheses.unpack, width=self.encoding.width)
@@ -52,6 +53,6 @@ class Search:
     def budget(self, generations: int | None, n_islands: int) -> Budget:
         raise NotImplementedError
 
-    def front(self, population: Scored, training: Training, clock: Clock) -> list[RuleList]:
-        """The fittest hypothesis as a rule list, and then any others that are worth showing."""
+    def front(self, population: Scored, finisher: Finisher, clock: Clock) -> list[list[Clause]]:
+        """The list to use, and then any others that are worth showing."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The default search: GABIL's operators, then local edits, under a description-length fitness."""
+"""The default searches: GABIL's operators, a local search, and a description-length fitness."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,71 +6,67 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from evosearch.control.budget import Budget, Clock
+from evosearch.control.budget import Budget
 from evosearch.members import Scored
 from evosearch.parallel.threads import for_chunks
 from evosearch.seeds import draw_seed
 from evosearch.selection import tournament
 from evosearch.state import Turn
-from gabil.data.encoding import Encoding, Resolution
-from gabil.data.training import Training
+from gabil.data.encoding import Resolution
 from gabil.kernels.breeding import Rates, breed
-from gabil.kernels.hypotheses import Bits, Hypotheses
-from gabil.kernels.improving import Outcome, Plan, improve
-from gabil.model.rules import RuleList
-from gabil.searches.base import Search
-from gabil.searches.description import Description
-from gabil.searches.finishing import finish
+from gabil.kernels.hypotheses import Bits, Hypotheses, Integers
+from gabil.kernels.plans import Outcome, Plan
+from gabil.searches.base import ListSearch
 
-# Work is counted in words of examples matched, of which a core does some 10¹⁰ a second.
-_WORK_PER_ISLAND = 1e10
-_WORK_PER_CHILD = 2**28
-# On a large table that is too little, so scans of a rule's edits are counted too.
-_MIN_SCANS_PER_ISLAND, _MIN_SCANS_PER_CHILD = 50_000, 300
-_WORK_FOR_THREADS = 4000
-_FLIPS_PER_CHILD = 0.3
+MAX_GENERATIONS = 200
+_FLIPS_PER_CHILD, _MAX_MUTATION = 0.3, 0.1
+# So many lists of about one length survive before any more of that length do.
 _NICHE_SIZE = 5
-_CAUTION = 6.0
-_READABLE = 50
-"""The front has finer steps, and more tries at each, below this many conditions."""
+# A child's price is its parent's times a lognormal factor with this spread.
+_PRICE_SPREAD = 0.25
+# A child's mean number of each random step: a constant, and a share of its rules.
+_DELETIONS, _GUARDS, _MOVES, _COPIES, _STEPS_PER_RULE = 0.7, 0.3, 1, 5, 0.3
+# A child goes on growing rules through this many failures, and one more for every ten rules.
+_PATIENCE, _RULES_PER_FAILURE = 3, 10
+# Each step down the front keeps this share of the conditions. Long lists take bigger steps.
+_FINE_STEP, _COARSE_STEP, _LONG_LIST = 0.7, 0.5, 50
+_WORK_FOR_THREADS = 4000  # With less work in a scan, threads cost more than they save.
 
 
 @dataclass
-class MemeticSearch(Search):
-    """Fitness is the bits that describe the rules and their errors."""
+class MemeticSearch(ListSearch):
+    """A genetic algorithm whose every child is improved by a local search before it is scored.
+
+    A subclass gives the local search, and the fitness of its outcome.
+    """
 
     MAX_RULES = 500
     RESOLUTION = Resolution(even_cuts=31, boundaries=50, extras=True)
     RATES = Rates(crossover=0.1, mutation=0.0, add_alternative=0.4, drop_condition=0.6)
 
-    @staticmethod
-    def default_size(encoding: Encoding) -> int:
-        """The long lists of a large table gain more from generations than from variety."""
-        return 16 if encoding.n_examples * encoding.unit < 10_000 else 8
-
     def budget(self, generations: int | None, n_islands: int) -> Budget:
         if generations:
             return Budget(generations=generations)
-        scans = max(_MIN_SCANS_PER_ISLAND, int(_WORK_PER_ISLAND / self._scan_work))
-        stall = 7 + int(0.1 * math.sqrt(self.encoding.n_examples * self.encoding.unit))
-        return Budget(generations=200, evaluations=n_islands * scans, stall=stall)
+        work = n_islands * self.scans_per_island
+        return Budget(generations=MAX_GENERATIONS, evaluations=work, stall=self.stall)
 
     def populate(self, turn: Turn) -> Hypotheses:
-        """Empty lists, whose prices range from that of a few rules to that of very many."""
-        price = self._description.price(self.encoding.errors_of_no_rules // 2)
-        prices = price * np.geomspace(1.35, 0.1, self.size)
-        return Hypotheses.of([self._no_rules] * self.size, prices.tolist())
+        """Any starting lists and then empty ones, with prices from high to low."""
+        members = [*self.starts, *[self.no_rules] * self.size][: self.size]
+        return Hypotheses.of(members, self.first_prices().tolist())
 
     def select(self, population: Scored, turn: Turn) -> NDArray[np.intp]:
         return tournament(-population.fitness, self.size, turn.rng)
 
     def vary(self, parents: Hypotheses, turn: Turn) -> Hypotheses:
-        mutation = min(0.1, _FLIPS_PER_CHILD * len(parents) / (parents.rules.size + 1))
+        mutation = min(_MAX_MUTATION, _FLIPS_PER_CHILD * len(parents) / (parents.rules.size + 1))
         rates = self.rates._replace(mutation=mutation)
         return breed(parents, self.encoding.examples.edges, rates, self.max_rules, turn.rng)
 
-    def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
-        draw_plan = self._child_plan if turn.generation else self._seeding_plan
+    def improve(self, members: Hypotheses, turn: Turn) -> Hypotheses:
+        """The local search. Once time is up, the members that it has not reached are dropped."""
+        draw_plan = self.child_plan if turn.generation else self.seeding_plan
+        # A third of the members keep their price as it is.
         scarcities = np.maximum(0, turn.rng.uniform(-0.5, 1, len(members))).tolist()
         plans = [
             draw_plan(self._raised(price, scarcity), length, turn.rng)
@@ -84,106 +80,127 @@ class MemeticSearch(Search):
         def work(index: int, _: int) -> None:
             if index == 0 or not turn.clock.expired:
                 rules, plan = members[index], plans[index]
-                outcomes[index] = self._improve(rules, members.rules, plan, seed + index)
+                outcomes[index] = self.local_search(rules, members.rules, plan, seed + index)
 
-        threads = self.threads if self._scan_work > _WORK_FOR_THREADS else 1
-        for_chunks(work, len(members), 1, threads)
-        done, description = [outcomes[index] for index in sorted(outcomes)], self._description
-        turn.evaluations += sum(self._scans(plans[index], each) for index, each in outcomes.items())
-        prices = [description.price(each.errors, each.model_bits) for each in done]
-        improved = Hypotheses.of([each.rules for each in done], prices)
-        return Scored(improved, np.array([description.length(each) for each in done]))
+        for_chunks(work, len(members), 1, self.threads if self.scan_work > _WORK_FOR_THREADS else 1)
+        turn.evaluations += sum(self.scans(plans[index], each) for index, each in outcomes.items())
+        done = [outcomes[index] for index in sorted(outcomes)]
+        return Hypotheses.of([each.rules for each in done], [self.price(each) for each in done])
+
+    def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
+        outcomes = (self.measure(members[index]) for index in range(len(members)))
+        return Scored(members, np.array([self.fitness(outcome) for outcome in outcomes]))
 
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
-        """The fittest of parents and children, with no twins and few of any one length."""
         everyone = children.join(old)
-        niches = (2 * np.log2(everyone.members.lengths + 1)).astype(int).tolist()
-        fitness = everyone.fitness.round(6).tolist()
-        seen: dict[int, set[float]] = {niche: set() for niche in niches}
-        crowding = np.empty(len(niches))
-        for index in everyone.ranking().tolist():
-            fitter = seen[niches[index]]
-            crowding[index] = math.inf if fitness[index] in fitter else len(fitter) // _NICHE_SIZE
-            fitter.add(fitness[index])
-        return everyone.take(np.lexsort([everyone.fitness, crowding])[: self.size])
+        return fittest_of_each_length(everyone, everyone.members.lengths, self.size)
 
-    def front(self, population: Scored, training: Training, clock: Clock) -> list[RuleList]:
-        """The fittest list, and what is left of it under ever tighter limits on conditions."""
-        best = population.best().members
-        rules, price = best[0], float(best.prices[0])
-        lists = [finish(self.encoding.decode(rules, training), training)]
-        size = lists[0].size
-        while (size := int(size * (0.7 if size < _READABLE else 0.5))) and not clock.expired:
-            rules = replace(self, max_conditions=size)._shorten(rules, price)
-            lists.append(finish(self.encoding.decode(rules, training), training))
-        return [*lists, finish([], training)]
+    def measure(self, rules: Bits) -> Outcome:
+        """A hypothesis's size and loss, with no search."""
+        plan = Plan(1.0, max(len(rules), 1), self.max_conditions, max_work=0)
+        return self.local_search(rules, rules, plan, 0)
 
-    def _shorten(self, rules: Bits, price: float) -> Bits:
+    def shorter(self, outcome: Outcome, price: float) -> Outcome | None:
+        """The next list down the front, unless that would be the empty one."""
+        step = _FINE_STEP if outcome.conditions < _LONG_LIST else _COARSE_STEP
+        limit = int(step * outcome.conditions)
+        return replace(self, max_conditions=limit).cut_down(outcome.rules, price) if limit else None
+
+    def cut_down(self, rules: Bits, price: float) -> Outcome:
         """The best of some tries within the limit: from these rules or none, at several prices."""
         tries = [(rules, 0.0), (rules, 0.5)]
-        if self.max_conditions < _READABLE:
-            tries += [(self._no_rules, 0.5), (self._no_rules, 0.8)]
+        if self.max_conditions < _LONG_LIST:
+            tries += [(self.no_rules, 0.5), (self.no_rules, 0.8)]
         outcomes = []
         for seed, (start, scarcity) in enumerate(tries):
-            plan = self._plan(self._raised(price, scarcity))._replace(loans=4 * seed)
-            outcomes.append(self._improve(start, rules, plan, seed))
-        best = min(outcomes, key=lambda each: (each.errors, each.conditions))
-        filled = self._improve(best.rules, rules, self._plan(price)._replace(loans=8), len(tries))
-        return filled.rules if filled.errors < best.errors else best.rules
+            plan = self.plan(self._raised(price, scarcity))._replace(copies=4 * seed)
+            outcomes.append(self.local_search(start, rules, plan, seed))
+        best = min(outcomes, key=lambda each: (each.loss, each.conditions))
+        plan = self.plan(price)._replace(copies=2 * len(tries))
+        filled = self.local_search(best.rules, rules, plan, len(tries))
+        return filled if filled.loss < best.loss else best
+
+    def child_plan(self, price: float, length: int, rng: np.random.Generator) -> Plan:
+        """The parent's price, a little changed, and more steps for a longer list."""
+        return self.plan(price * rng.lognormal(0, _PRICE_SPREAD))._replace(
+            deletions=rng.poisson(_DELETIONS),
+            moves=rng.poisson(_MOVES + _STEPS_PER_RULE * length),
+            guards=rng.poisson(_GUARDS),
+            copies=rng.poisson(_COPIES + _STEPS_PER_RULE * length),
+            patience=_PATIENCE + length // _RULES_PER_FAILURE,
+        )
+
+    def seeding_plan(self, price: float, length: int, rng: np.random.Generator) -> Plan:
+        """Half the empty lists start with some guards. A list that the user wrote gets none."""
+        guards = int(rng.integers(1, 12)) if rng.random() < 0.5 and not length else 0
+        return self.plan(price)._replace(guards=guards, patience=2 * _PATIENCE)
+
+    def plan(self, price: float) -> Plan:
+        return Plan(price, self.max_rules, self.max_conditions, self.scans_per_child)
 
     def _raised(self, price: float, scarcity: float) -> float:
         """Under a tight limit a condition must beat those that it keeps out, not just pay its bits.
 
-        At a `scarcity` of 1, it must put right its share of all the errors of an empty list.
+        At a `scarcity` of 1, it must remove its share of all the loss of an empty list.
         """
         bits = self.max_conditions * (self.encoding.costs.condition + self.encoding.costs.rule)
-        return float(
-            price * max(1, self.encoding.errors_of_no_rules / bits / max(price, 1e-9)) ** scarcity
-        )
-
-    def _seeding_plan(self, price: float, length: int, rng: np.random.Generator) -> Plan:
-        return self._plan(price)._replace(
-            default=int(rng.integers(self.encoding.n_classes)),
-            guards=int(rng.integers(1, 12)) if rng.random() < 0.5 else 0,
-            patience=6,
-            caution=_CAUTION if rng.random() < 0.8 else 1.0,
-        )
-
-    def _child_plan(self, price: float, length: int, rng: np.random.Generator) -> Plan:
-        """The parent's price, a little changed, and more edits for a longer list."""
-        return self._plan(price * rng.lognormal(0, 0.25))._replace(
-            deletions=rng.poisson(0.7),
-            moves=rng.poisson(1 + 0.3 * length),
-            guards=rng.poisson(0.3),
-            loans=rng.poisson(5 + 0.3 * length),
-            patience=3 + length // 10,
-            caution=_CAUTION if rng.random() < 0.5 else 1.0,
-        )
-
-    def _plan(self, price: float) -> Plan:
-        max_scans = max(_MIN_SCANS_PER_CHILD, min(5000, _WORK_PER_CHILD // self._scan_work))
-        return Plan(price, self.max_rules, self.max_conditions, max_scans)
-
-    def _scans(self, plan: Plan, outcome: Outcome) -> int:
-        """The work of one child, counting the passes over its list that find places for rules."""
-        words = (
-            (plan.moves + plan.loans) * len(outcome.rules) * len(self.encoding.examples.everyone)
-        )
-        return outcome.scans + 4 * words // self._scan_work
-
-    def _improve(self, rules: Bits, lenders: Bits, plan: Plan, seed: int) -> Outcome:
-        return improve(self.encoding.examples, self.encoding.costs, rules, lenders, plan, seed)
+        return float(price * max(1, self.loss_of_no_rules / bits / max(price, 1e-9)) ** scarcity)
 
     @property
-    def _description(self) -> Description:
-        return Description(self.encoding.n_examples, self.encoding.n_classes, self.encoding.unit)
-
-    @property
-    def _no_rules(self) -> Bits:
+    def no_rules(self) -> Bits:
         return np.empty((0, self.encoding.width), np.uint8)
 
+    # What a subclass gives.
+
+    def local_search(self, rules: Bits, donors: Bits, plan: Plan, seed: int) -> Outcome:
+        raise NotImplementedError
+
+    def fitness(self, outcome: Outcome) -> float:
+        """The bits that describe the rules, and the classes given the rules."""
+        raise NotImplementedError
+
+    def price(self, outcome: Outcome) -> float:
+        """The loss that one more bit of description is worth to such a list."""
+        raise NotImplementedError
+
+    def first_prices(self) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def scans(self, plan: Plan, outcome: Outcome) -> int:
+        """The work of one child, in scans of a rule's edits."""
+        raise NotImplementedError
+
     @property
-    def _scan_work(self) -> int:
-        """About how many words it takes to score the edits of one rule."""
-        words, values = self.encoding.examples.by_word.shape
-        return (words + 20) * (values + 20)
+    def loss_of_no_rules(self) -> float:
+        raise NotImplementedError
+
+    @property
+    def scan_work(self) -> int:
+        """About how many machine operations it takes to score the edits of one rule."""
+        raise NotImplementedError
+
+    @property
+    def scans_per_child(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def scans_per_island(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def stall(self) -> int:
+        """The generations with no gain that end the search."""
+        raise NotImplementedError
+
+
+def fittest_of_each_length(everyone: Scored, lengths: Integers, count: int) -> Scored:
+    """The fittest, with no twins and few of any one length: a niche for each half doubling."""
+    niches = (2 * np.log2(lengths + 1)).astype(int).tolist()
+    fitness = everyone.fitness.round(6).tolist()
+    seen: dict[int, set[float]] = {niche: set() for niche in niches}
+    crowding = np.empty(len(niches))
+    for index in everyone.ranking().tolist():
+        fitter = seen[niches[index]]
+        crowding[index] = math.inf if fitness[index] in fitter else len(fitter) // _NICHE_SIZE
+        fitter.add(fitness[index])
+    return everyone.take(np.lexsort([everyone.fitness, crowding])[:count])

@@ -10,21 +10,19 @@ from evosearch.members import Scored
 from evosearch.parallel.threads import for_chunks
 from evosearch.selection import proportional
 from evosearch.state import Turn
-from gabil.data.encoding import Encoding, Resolution
-from gabil.data.training import Training
+from gabil.data.encoding import Clause, Encoding, Resolution
 from gabil.kernels.breeding import Rates, breed
 from gabil.kernels.hypotheses import Hypotheses, edges_of
 from gabil.kernels.matching import count_errors
-from gabil.model.rules import RuleList
-from gabil.searches.base import Search
-from gabil.searches.finishing import describe, end_with_default, finish
+from gabil.searches.base import ListSearch
+from gabil.searches.finishing import Finisher, end_with_default
 
-_FIRST_RULES = 10
-_WORK_PER_CHUNK = 2**18
+_FIRST_RULES = 10  # The most rules in a random hypothesis.
+_WORK_PER_CHUNK = 2**18  # Words of examples matched, to be worth handing to a thread.
 
 
 @dataclass
-class OriginalSearch(Search):
+class OriginalSearch(ListSearch):
     """Fitness is minus the square of accuracy. A row that no rule matches gets the first class.
 
     Attributes:
@@ -86,15 +84,15 @@ class OriginalSearch(Search):
             return children
         return children.take(np.arange(len(children.fitness) - 1)).join(old.best())
 
-    def front(self, population: Scored, training: Training, clock: Clock) -> list[RuleList]:
+    def front(self, population: Scored, finisher: Finisher, clock: Clock) -> list[list[Clause]]:
         if np.count_nonzero(self.encoding.examples.classes.any(axis=1)) == 1:
-            return [finish([], training)]  # Any rule for another class would be pure chance.
+            return [finisher.finish([])]  # Any rule for another class would be pure chance.
         # Of the equally fit, show the one with the fewest rules.
         best = np.lexsort([population.members.lengths, population.fitness])[0]
         rules, edges = population.members[best], self.encoding.examples.edges
         ones = np.add.reduceat(rules, edges, axis=1, dtype=np.int64)[:, :-1]
         rules = rules[(ones < np.diff(edges)).sum(axis=1).cumsum() <= self.max_conditions]
-        clauses = end_with_default(self.encoding.decode(rules, training), 0)
+        clauses = end_with_default(self.encoding.decode(rules, finisher.training), 0)
         while len(clauses) > 1 and clauses[-2][1] == clauses[-1][1]:
             del clauses[-2]
-        return [describe(clauses, training)]
+        return [clauses]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from evosearch.drawing import render
 from gabil import GabilClassifier, OneOf, Within
-from gabil.model.rules import Column
+from gabil.model.conditions import Column
 
 NAMES = ["N", "E", "lambda", "add", "flow rate", 'a"b', "<b>", "温度", "it's", "{x}\\n", "a\nb"]
 
@@ -32,8 +32,8 @@ def drawn_text(model):
 def test_the_text_of_a_worked_example():
     X = pd.DataFrame({"size": np.tile(np.arange(10), 3), "wood": np.repeat(list("abc"), 10)})
     y = np.where(X["size"].between(3, 6) & (X["wood"] != "b"), "in", "out")
-    first, last = fit(X, y).export_text().splitlines()
-    assert first == "if 2 < size ≤ 6 and wood ≠ b then in  (8 rows, 100% right)"
+    first, last = fit(X, y, objective="accuracy").export_text().splitlines()
+    assert first == "if 3 ≤ size ≤ 6 and wood ≠ b then in  (8 rows, 100% right)"
     assert last == "else out  (22 rows, 100% right)"
 
 

@@ -50,7 +50,7 @@ def test_an_exclusive_or_is_found_though_no_column_helps_alone():
 def test_noise_at_a_boundary_is_not_mined_for_rules():
     rng = np.random.default_rng(0)
     X = rng.random((8000, 30))
-    model = fit(X, X[:, 0] + rng.normal(0, 0.09, len(X)) > 0.5)
+    model = fit(X, X[:, 0] + rng.normal(0, 0.09, len(X)) > 0.5, objective="accuracy")
     assert 0 < model.n_conditions_ < model.pareto_front_[-1].size / 2
 
 
@@ -116,14 +116,14 @@ def test_limits_hold_for_the_whole_front(loans, search, limit):
 @pytest.mark.parametrize("table", ["loans", "wine", "monk2"])
 def test_every_rule_and_condition_changes_some_training_row(table, loans, read):
     X, y = {"loans": loans, "wine": load_wine(return_X_y=True), "monk2": read("monk2")}[table]
-    model = fit(X, y)
+    model = fit(X, y, objective="accuracy")
     for entry in model.pareto_front_:
         predicted, rules = model.use(entry).predict(X), entry.rules
         for place, rule in enumerate(rules[:-1]):
             tests = itertools.combinations(rule.conditions, len(rule.conditions) - 1)
             for stand_in in [(), *((replace(rule, conditions=each),) for each in tests)]:
                 changed = replace(entry, rules=rules[:place] + stand_in + rules[place + 1 :])
-                model._adopt(model._fitted._replace(chosen=changed))
+                model._fitted = model._fitted._replace(chosen=changed)
                 assert (model.predict(X) != predicted).any()
 
 

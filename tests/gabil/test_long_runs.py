@@ -49,7 +49,7 @@ def test_a_checkpoint_of_other_data_or_settings_is_refused(loans, tmp_path):
     outcome(X, y, checkpoint=path)
     with pytest.raises(ValueError, match="doesn't match"):
         outcome(X[1:], y[1:], checkpoint=path)
-    for settings in ({"max_rules": 3}, {"class_weight": "balanced"}, {"drop_condition": False}):
+    for settings in ({"max_rules": 3}, {"objective": "accuracy"}, {"drop_condition": False}):
         with pytest.raises(ValueError, match="doesn't match"):
             outcome(X, y, checkpoint=path, **settings)
 

@@ -70,8 +70,10 @@ class Standard(Database):
 
     def compare_directly(self, column: ColumnDescription, sign: str, bound: float) -> str:
         """Times compare with a literal, which a date alone sorts before, like its midnight."""
-        if column.kind != "time" or sign not in (">", "<="):
+        if column.kind != "time" or sign not in (">", "<=", ">=", "<"):
             return ""
+        if sign in (">=", "<"):  # The same test, with a literal just before the bound
+            sign, bound = {">=": ">", "<": "<="}[sign], bound - 1e-6
         try:
             time = datetime(1970, 1, 1) + timedelta(seconds=bound)
         except OverflowError:

@@ -1,4 +1,4 @@
-"""The local search that each new hypothesis undergoes before it is scored.
+"""The local search for a list with few errors.
 
 It lowers errors + price × bits of description, by editing, adding, moving and deleting rules.
 """
@@ -9,8 +9,9 @@ import numpy as np
 
 from evosearch.jit import kernel, lean_step
 from evosearch.streams import below, new_stream, uniform
-from gabil.kernels.conditions import Costs, fill_holes
+from gabil.kernels.conditions import Costs
 from gabil.kernels.drafts import (
+    UNSETTLED,
     Draft,
     choose_default,
     count_conditions,
@@ -18,78 +19,17 @@ from gabil.kernels.drafts import (
     gain,
     insert,
     new_draft,
+    read_spare,
     remove,
     trace,
     trace_right,
+    write_rules,
 )
-from gabil.kernels.editing import Bench, edit, rule_cost
+from gabil.kernels.editing import MAX_EXTRA_DENSITY, rule_cost
+from gabil.kernels.error_editing import Workspace, edit
 from gabil.kernels.hypotheses import Bits
-from gabil.kernels.matching import (
-    MAX_VALUES,
-    NO_ROW,
-    Examples,
-    Rows,
-    free_mask,
-    has_row,
-    match,
-    random_row,
-    read_rule,
-    write_rule,
-)
-
-_UNSETTLED = -(2**62)
-_MAX_EXTRA_ZEAL = 0.7
-
-
-class Plan(NamedTuple):
-    """What to do to one hypothesis.
-
-    Attributes:
-        price: The errors that one bit of description is worth.
-        max_rules: The limit on rules.
-        max_conditions: The limit on conditions in all.
-        max_scans: About how many times a rule's edits may be scored.
-        default: A class to hold as the default while rules are added, or -1.
-        deletions: Rules to delete at random, so that others can take their examples.
-        moves: Rules to move to their best places.
-        guards: Rules to add that pick out one class, whether or not they put errors right. Later
-            rules can then do without the conditions that kept those examples out.
-        loans: Rules of other hypotheses to try.
-        patience: Stop seeding rules from errors after this many that don't pay.
-        caution: How many wins a loss weighs in a new rule. Pure rules leave room for more rules.
-    """
-
-    price: float
-    max_rules: int
-    max_conditions: int
-    max_scans: int
-    default: int = -1
-    deletions: int = 0
-    moves: int = 0
-    guards: int = 0
-    loans: int = 0
-    patience: int = 3
-    caution: float = 1.0
-
-
-class Outcome(NamedTuple):
-    """An improved hypothesis.
-
-    Attributes:
-        rules: Its bits.
-        errors: The examples that it gets wrong.
-        conditions: Its size.
-        model_bits: The length of its description.
-        error_bits: The bits that say which examples those are.
-        scans: The work done.
-    """
-
-    rules: Bits
-    errors: int
-    conditions: int
-    model_bits: float
-    error_bits: float
-    scans: int
+from gabil.kernels.matching import NO_ROW, Examples, Rows, free_mask, has_row, random_row
+from gabil.kernels.plans import FINAL_SWEEPS, SWEEPS_IN_BUDGET, Outcome, Plan
 
 
 class _Job(NamedTuple):
@@ -97,35 +37,30 @@ class _Job(NamedTuple):
     costs: Costs
     plan: Plan
     draft: Draft
-    bench: Bench
+    work: Workspace
 
 
 @kernel
-def improve(
-    examples: Examples, costs: Costs, rules: Bits, lenders: Bits, plan: Plan, seed: int
+def reduce_errors(
+    examples: Examples, costs: Costs, rules: Bits, donors: Bits, plan: Plan, seed: int
 ) -> Outcome:
-    """Carry out a plan on one hypothesis. `lenders` are the rules that it may borrow."""
+    """Carry out a plan on one hypothesis. `donors` are the rules that it may copy."""
     stream = new_stream(seed, 0)
     sets = np.empty((4, len(examples.everyone)), np.int64)
     counts = np.empty((2, examples.edges[-1]), np.int64)
-    gains, scans = np.empty(MAX_VALUES), np.zeros((1, 1), np.int64)[0]
-    bench = Bench(sets[0], sets[1], sets[2], sets[3], counts[0], counts[1], gains, scans, stream)
+    gains, scans = np.empty(examples.edges[-1]), np.zeros((1, 1), np.int64)[0]
+    work = Workspace(sets[0], sets[1], sets[2], sets[3], counts[0], counts[1], gains, scans, stream)
     draft = new_draft(examples, plan.max_rules)
-    _carry_out(_Job(examples, costs, plan, draft, bench), rules, lenders)
-
-    improved = np.empty((draft.length[0], rules.shape[1]), np.uint8)
-    model_bits = 0.0
-    for place in range(len(improved)):
-        slot = draft.slots[place]
-        write_rule(examples.edges, draft.masks[slot], draft.labels[slot], improved[place])
-        model_bits += draft.bits[slot]
+    _carry_out(_Job(examples, costs, plan, draft, work), rules, donors)
+    improved, model_bits = write_rules(examples, draft, rules.shape[1])
     errors, error_bits = describe_errors(examples, draft)
-    return Outcome(improved, errors, count_conditions(draft), model_bits, error_bits, scans[0])
+    size = count_conditions(draft)
+    return Outcome(improved, size, model_bits, float(errors), error_bits, scans[0])
 
 
 @lean_step
-def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
-    plan, draft, stream = job.plan, job.draft, job.bench.stream
+def _carry_out(job: _Job, rules: Bits, donors: Bits) -> None:
+    plan, draft, stream = job.plan, job.draft, job.work.stream
     for rule in range(min(len(rules), plan.max_rules)):
         _read_spare(job, rules[rule])
         insert(draft, draft.length[0])
@@ -133,12 +68,14 @@ def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
     _retrace(job)
     if plan.default < 0:
         choose_default(job.examples, draft)
+    if not plan.max_work:
+        return
     for _ in range(min(plan.deletions, draft.length[0])):
         remove(draft, below(stream, draft.length[0]))
         trace(job.examples, draft)
     for _ in range(plan.guards):
         place = draft.length[0] if len(rules) == 0 else below(stream, draft.length[0] + 1)
-        if job.bench.scans[0] < plan.max_scans // 2 and _grow_spare(job, place, NO_ROW):
+        if job.work.scans[0] < plan.max_work // 2 and _grow_spare(job, place, NO_ROW):
             insert(draft, place)
             _retrace(job)
     if len(rules) == 0 and plan.guards:
@@ -148,44 +85,36 @@ def _carry_out(job: _Job, rules: Bits, lenders: Bits) -> None:
         remove(draft, below(stream, draft.length[0]))
         trace(job.examples, draft)
         _adopt_spare(job)
-    for _ in range(plan.loans if len(lenders) else 0):
-        _read_spare(job, lenders[below(stream, len(lenders))])
+    for _ in range(plan.copies if len(donors) else 0):
+        _read_spare(job, donors[below(stream, len(donors))])
         _adopt_spare(job)
     _mend_errors(job)
-    for _ in range(4):
+    for _ in range(FINAL_SWEEPS):
         if not _sweep(job) | choose_default(job.examples, draft):
             break
 
 
 @lean_step
 def _read_spare(job: _Job, bits: Bits) -> None:
-    draft, bench = job.draft, job.bench
-    slot = draft.slots[draft.length[0]]
-    masks = draft.masks[slot]
-    draft.labels[slot] = read_rule(job.examples, bits, masks)
-    for attribute in range(len(masks)):
-        masks[attribute] = fill_holes(masks[attribute], job.costs.n_bins[attribute])
-    draft.sizes[slot] = match(job.examples, masks, draft.covers[slot], bench.near, bench.passing)
-    draft.bits[slot] = rule_cost(job.examples.edges, job.costs, masks)
-    draft.settled[slot] = _UNSETTLED
+    read_spare(job.examples, job.costs, job.draft, bits, job.work.near, job.work.passing)
 
 
 @lean_step
 def _edit(job: _Job, slot: int, waiting: Rows, right: Rows, room: int, seed: int) -> None:
     """Edit a rule for the examples `waiting`, of which those in `right` are right without it."""
-    draft, bench = job.draft, job.bench
+    draft, work = job.draft, job.work
     own, masks = job.examples.classes[draft.labels[slot]], draft.masks[slot]
     for word in range(len(own)):
-        bench.wins[word] = waiting[word] & own[word] & ~right[word]
-        bench.losses[word] = waiting[word] & ~own[word] & right[word]
-    zeal = 1 + _MAX_EXTRA_ZEAL * uniform(bench.stream)
+        work.wins[word] = waiting[word] & own[word] & ~right[word]
+        work.losses[word] = waiting[word] & ~own[word] & right[word]
+    density = 1 + MAX_EXTRA_DENSITY * uniform(work.stream)
     cover = draft.covers[slot]
-    caution = 1.0 if seed == NO_ROW else job.plan.caution
+    weight = 1.0 if seed == NO_ROW else job.plan.loss_weight
     draft.sizes[slot] = edit(
-        job.examples, job.costs, bench, masks, cover, job.plan.price, room, seed, zeal, caution
+        job.examples, job.costs, work, masks, cover, job.plan.price, room, seed, density, weight
     )
     draft.bits[slot] = rule_cost(job.examples.edges, job.costs, masks)
-    draft.settled[slot] = gain(cover, own, waiting, right) if caution == 1 else _UNSETTLED
+    draft.settled[slot] = gain(cover, own, waiting, right) if weight == 1 else UNSETTLED
 
 
 @lean_step
@@ -194,11 +123,11 @@ def _sweep(job: _Job) -> bool:
     examples, plan, draft = job.examples, job.plan, job.draft
     changed = False
     spare_room = plan.max_conditions - count_conditions(draft)
-    share_edited = plan.max_scans / (8 * draft.length[0])
+    share_edited = plan.max_work / (SWEEPS_IN_BUDGET * draft.length[0])
     for place in range(draft.length[0] - 1, -1, -1):
         slot, waiting, right = draft.slots[place], draft.waiting[place], draft.right[place + 1]
         worth = gain(draft.covers[slot], examples.classes[draft.labels[slot]], waiting, right)
-        if worth != draft.settled[slot] and uniform(job.bench.stream) < share_edited:
+        if worth != draft.settled[slot] and uniform(job.work.stream) < share_edited:
             bits, room = draft.bits[slot], draft.sizes[slot] + spare_room
             _edit(job, slot, waiting, right, room, NO_ROW)
             changed |= draft.settled[slot] != worth or draft.bits[slot] != bits
@@ -217,12 +146,12 @@ def _sweep(job: _Job) -> bool:
 @lean_step
 def _mend_errors(job: _Job) -> None:
     """Seed rules from examples that the list gets wrong, and keep those that pay."""
-    draft, bench = job.draft, job.bench
+    draft, work = job.draft, job.work
     failures = 0
-    while failures < job.plan.patience and bench.scans[0] < job.plan.max_scans:
-        for word in range(len(bench.wins)):
-            bench.wins[word] = job.examples.everyone[word] & ~draft.right[0, word]
-        seed = random_row(bench.wins, bench.stream)
+    while failures < job.plan.patience and work.scans[0] < job.plan.max_work:
+        for word in range(len(work.wins)):
+            work.wins[word] = job.examples.everyone[word] & ~draft.right[0, word]
+        seed = random_row(work.wins, work.stream)
         if seed == NO_ROW:
             return
         place = 0
@@ -244,7 +173,7 @@ def _grow_spare(job: _Job, place: int, seed: int) -> bool:
     slot, waiting, right = draft.slots[draft.length[0]], draft.waiting[place], draft.right[place]
     guard = seed == NO_ROW
     if guard:
-        seed = random_row(waiting, job.bench.stream)
+        seed = random_row(waiting, job.work.stream)
         if seed == NO_ROW:
             return False
     label = 0
@@ -270,7 +199,7 @@ def _adopt_spare(job: _Job) -> None:
     best_place, best = -1, job.plan.price * draft.bits[slot]
     for place in range(draft.length[0] + 1):
         worth = gain(draft.covers[slot], own, draft.waiting[place], draft.right[place])
-        if worth > best or (worth == best and uniform(job.bench.stream) < 0.5):
+        if worth > best or (worth == best and uniform(job.work.stream) < 0.5):
             best_place, best = place, worth
     if best_place >= 0:
         insert(draft, best_place)

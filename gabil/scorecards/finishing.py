@@ -1,0 +1,290 @@
+"""From a sum on bins to a scorecard on raw numbers: thresholds, knots, and round points."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from gabil.additive.fitting import Fit
+from gabil.additive.losses import Floats
+from gabil.additive.selection import Selection, Sum
+from gabil.additive.terms import Term as BinnedTerm
+from gabil.data.orders import for_reader
+from gabil.data.thresholds import settled
+from gabil.data.training import Training
+from gabil.model.conditions import Condition, Within, all_hold, merged
+from gabil.model.scorecard import DAY, Line, Risk, Scorecard, Term, as_points
+from gabil.scorecards.sample import Sample
+
+# The points for one unit of log odds. A card takes the fewest whose rounding adds no more than
+# _ROUNDING_SHARE to the variance of its total.
+_SCALES, _ROUNDING_SHARE = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100), 0.006
+# A line's whole points for each round step may miss its slope by this share.
+_SLOPE_ERROR = 0.1
+_MOST_POINTS_PER_STEP = 6
+_DOUBLING_OF_A_CONSTANT = 10.0  # A card with no terms has no scale of its own.
+_KNOT_STEPS = 4
+# A knot is rounded by up to this share of its standard error, and a coefficient likewise.
+_KNOT_ROUNDING, _COEFFICIENT_ROUNDING = 0.3, 0.5
+# Where a threshold or a knot lies inside a bin, the search patches the misfit with further terms.
+# The finishing tries to do without such terms until it has failed this many times.
+_PATCH_FAILURES = 2
+
+
+@dataclass
+class Draft:
+    """A fitted sum, and its terms on raw numbers. A line's step is its column's unit in the fit."""
+
+    model: Sum
+    terms: list[Term]
+
+
+@dataclass
+class Finisher:
+    """Turns sums into scorecards.
+
+    Attributes:
+        sample: The rows of the search.
+        selection: Its prices, with the target as it was observed.
+        shown: The rows with their columns as the user knows them.
+    """
+
+    sample: Sample
+    selection: Selection
+    shown: Training
+
+    def draft(self, terms: list[BinnedTerm]) -> Draft:
+        return self._refitted(terms, [self._raw(term) for term in terms], None)
+
+    def refined(self, draft: Draft) -> Draft:
+        """Move the thresholds and knots to where the rows put them, and drop needless patches."""
+        for place in range(len(draft.terms)):
+            draft = self._settled(draft, place)
+        tried: set[BinnedTerm] = set()
+        while len(tried) < _PATCH_FAILURES:
+            terms, worths = draft.model.terms, self.selection.worths(draft.model)
+            patches = [i for i in np.argsort(worths).tolist() if terms[i] not in tried]
+            place = next(
+                (i for i in patches if len(self._neighbours(draft, draft.terms[i])) > 1), -1
+            )
+            if place < 0:
+                break
+            smaller = self.without(draft, place)
+            for neighbour in self._neighbours(smaller, draft.terms[place]):
+                smaller = self._settled(smaller, neighbour)
+            if smaller.model.nats < draft.model.nats:
+                draft = smaller
+            else:
+                tried.add(terms[place])
+        return self.pruned(draft, self.selection)
+
+    def pruned(self, draft: Draft, selection: Selection) -> Draft:
+        raw = dict(zip(draft.model.terms, draft.terms, strict=True))
+        model = selection.pruned(draft.model)
+        return Draft(model, [raw[term] for term in model.terms])
+
+    def without(self, draft: Draft, place: int) -> Draft:
+        terms = draft.terms[:place] + draft.terms[place + 1 :]
+        return Draft(self.selection.without(draft.model, place), terms)
+
+    def scorecard(self, draft: Draft) -> Scorecard:
+        """With round points, and with the terms in the order of their columns. It is uncounted."""
+        card = self._for_numbers(draft) if self.sample.target else self._for_classes(draft)
+        terms = sorted(
+            (term for term in card.terms if np.any(term.points)),
+            key=_order,
+        )
+        card = replace(card, terms=tuple(terms))
+        return card.with_tests(lambda test: for_reader(test, self.shown), lambda column: column)
+
+    def _raw(self, term: BinnedTerm) -> Term:
+        training, attributes = self.sample.training, self.sample.attributes
+        conditions = merged(
+            attributes[index].condition(self.sample.table.allowed(index, mask), training)
+            for index, mask in term.conditions
+        )
+        if not term.ramp:
+            return Term(1.0, tuple(conditions))
+        column = attributes[term.ramp.attribute].column
+        scaling, grid = self.sample.scalings[column.index], training.grid(column)
+        knots = self.sample.table.knots(term.ramp)
+        low, high = (scaling.middle + knot * scaling.span for knot in knots)
+        if math.isfinite(low):
+            line = Line(column, "above", low, min(scaling.span, high - low), high)
+        elif math.isfinite(high):
+            line = Line(column, "below", high, scaling.span)
+        else:
+            reach = scaling.span / 4
+            start = grid.roundest(scaling.middle - reach, scaling.middle + reach)
+            line = Line(column, "from", scaling.middle if conditions else start, scaling.span)
+        return Term(1.0, tuple(conditions), line)
+
+    def _values(self, term: Term) -> Floats:
+        return term.times(self.sample.training.table, len(self.sample.training), whole=False)
+
+    def _refitted(self, binned: list[BinnedTerm], terms: list[Term], start: Floats | None) -> Draft:
+        columns = np.array([self._values(term) for term in [Term(1.0), *terms]])
+        return Draft(self.selection.fitted(binned, columns, start), terms)
+
+    def _with(self, draft: Draft, place: int, term: Term) -> Draft:
+        """The draft with one term changed, unless that term would single out too few rows."""
+        values, rows = self._values(term), self.sample.training.rows
+        inside = rows[values != 0].sum()
+        if (
+            min(inside, inside if term.line else rows.sum() - inside)
+            < self.selection.prices.min_rows
+        ):
+            return draft
+        model, terms = draft.model, [*draft.terms[:place], term, *draft.terms[place + 1 :]]
+        columns = model.fit.columns.copy()
+        columns[place + 1] = values
+        return Draft(self.selection.fitted(model.terms, columns, model.fit.coefficients), terms)
+
+    def _neighbours(self, draft: Draft, term: Term) -> list[int]:
+        numeric = {column for column in term.columns if column.kind != "category"}
+        return [place for place, other in enumerate(draft.terms) if numeric & set(other.columns)]
+
+    def _settled(self, draft: Draft, place: int) -> Draft:
+        for index in range(len(draft.terms[place].conditions)):
+            term = draft.terms[place]
+            if (test := self._settled_test(draft.model.fit, place, term, index)) is not None:
+                conditions = (*term.conditions[:index], test, *term.conditions[index + 1 :])
+                draft = self._with(draft, place, replace(term, conditions=conditions))
+        line = draft.terms[place].line
+        if line and (line.side != "from" or draft.terms[place].conditions):
+            draft = self._settled_knot(draft, place, "start")
+        if line and line.end < math.inf:
+            draft = self._settled_knot(draft, place, "end")
+        return draft
+
+    def _settled_test(self, fit: Fit, place: int, term: Term, index: int) -> Condition | None:
+        test, training = term.conditions[index], self.sample.training
+        if not (isinstance(test, Within) and len(test.intervals) == 1):
+            return None
+        others = self._values(replace(term, conditions=tuple(set(term.conditions) - {test})))
+        cells = training.table[test.column.index]
+        # What each row gains by lying inside, with the loss taken as quadratic.
+        change = fit.coefficients[:, place + 1, None] * others
+        sign = np.where(test.holds(cells), 1, -1)
+        gains = (change * (fit.slopes.residuals + sign * fit.slopes.curvatures * change / 2)).sum(0)
+        rows = np.flatnonzero((others != 0) & ~np.isnan(cells))
+        interval = settled(test.intervals[0], cells[rows], gains[rows], training.grid(test.column))
+        return None if interval == test.intervals[0] else replace(test, intervals=(interval,))
+
+    def _settled_knot(self, draft: Draft, place: int, which: str) -> Draft:
+        """Gauss-Newton steps on a knot (Muggeo's method), and then the roundest number near it."""
+        line = draft.terms[place].line
+        assert line
+        grid, cells = self.sample.training.grid(line.column), self.sample.training.table
+        least, most = np.nanmin(cells[line.column.index]), np.nanmax(cells[line.column.index])
+
+        def moved(knot: float) -> Draft:
+            term = draft.terms[place]
+            assert term.line
+            line = replace(term.line, **{which: float(knot)})  # type: ignore[arg-type]
+            if not (least <= knot <= most and line.start < line.end):
+                return draft
+            return self._with(draft, place, replace(term, line=line))
+
+        for step in count():
+            knot = getattr(draft.terms[place].line, which)
+            shift, error = self._knot_step(draft, place, which)
+            if abs(shift) < _KNOT_ROUNDING * error or step == _KNOT_STEPS:
+                break
+            if (trial := moved(knot + shift)).model.nats >= draft.model.nats:
+                break
+            draft = trial
+        reach = min(_KNOT_ROUNDING * error, line.step / 8)
+        return moved(grid.roundest(knot - reach, knot + reach))
+
+    def _knot_step(self, draft: Draft, place: int, which: str) -> tuple[float, float]:
+        """The shift of a knot that the rows ask for, and its standard error."""
+        fit, term, table = draft.model.fit, draft.terms[place], self.sample.training.table
+        line = term.line
+        assert line
+        cells, knot = table[line.column.index], getattr(line, which)
+        beyond = {"above": cells > knot, "below": cells < knot, "from": ~np.isnan(cells)}[line.side]
+        sign = -1.0 if which == "start" and line.side != "below" else 1.0
+        slope = sign * (beyond & all_hold(term.conditions, table, len(cells)))
+        weighted = fit.slopes.curvatures * slope
+        products = np.einsum("or,tr->ot", weighted, fit.columns)
+        shared = (np.einsum("oij,oj->oi", fit.whitening, products) ** 2).sum(axis=1)
+        own = fit.coefficients[:, place + 1]
+        information = max(float(own**2 @ ((weighted * slope).sum(axis=1) - shared)), 1e-12)
+        score = float(own @ (fit.slopes.residuals * slope).sum(axis=1))
+        return line.step * score / information, line.step / math.sqrt(information)
+
+    def _for_numbers(self, draft: Draft) -> Scorecard:
+        fit, target, weights = draft.model.fit, self.sample.target, self.sample.training.weights
+        assert target
+        unit, terms, rest = target.span / 2, [], fit.totals[0].copy()
+        for term, values, coefficient in zip(
+            draft.terms, fit.columns[1:], fit.coefficients[0, 1:], strict=True
+        ):
+            centred = values - np.average(values, weights=weights)
+            error = ((fit.slopes.curvatures[0] * centred**2).sum() + fit.precision) ** -0.5
+            step = DAY if term.line and term.line.column.kind == "time" else 1.0
+            factor = unit * (step / term.line.step if term.line else 1)
+            points = _rounded(coefficient * factor, error * factor)
+            rest -= points / factor * values
+            terms.append(
+                replace(term, points=points, line=term.line and replace(term.line, step=step))
+            )
+        start = target.middle + unit * np.average(rest, weights=weights)
+        error = unit * fit.slopes.curvatures.sum() ** -0.5
+        is_constant = not np.ptp(self.sample.training.target)
+        return Scorecard(target.middle if is_constant else _rounded(start, error), tuple(terms))
+
+    def _for_classes(self, draft: Draft) -> Scorecard:
+        fit, training = draft.model.fit, self.sample.training
+        coefficients = fit.coefficients[:, 1:]
+        if len(coefficients) > 1:  # Only differences matter, so most classes can get no points.
+            coefficients = coefficients - np.sort(coefficients, axis=0)[len(coefficients) // 2]
+        curvatures = fit.slopes.curvatures
+
+        def variance(totals: Floats) -> float:
+            totals = totals - (len(totals) > 1) * totals.mean(axis=0)
+            means = np.average(totals, axis=1, weights=curvatures, keepdims=True)
+            return float((curvatures * (totals - means) ** 2).sum())
+
+        allowed = _ROUNDING_SHARE * variance(fit.totals)
+        for scale in _SCALES:
+            pairs = zip(draft.terms, scale * coefficients.T, strict=True)
+            start = as_points(np.zeros(len(coefficients)), whole=True)
+            zeros = (0.0,) * len(coefficients)
+            risk = Risk(tuple(training.classes), int(len(training.classes) == 2), 1.0, zeros, zeros)
+            card = Scorecard(start, tuple(self._whole(*pair) for pair in pairs), risk)
+            misfit = card.totals(training.table, len(training)).T / scale - fit.totals
+            if variance(misfit) <= allowed and all(np.any(term.points) for term in card.terms):
+                break
+        return replace(card, risk=replace(risk, doubling=_DOUBLING_OF_A_CONSTANT))
+
+    def _whole(self, term: Term, points: Floats) -> Term:
+        """Whole points; for a line, the fewest that come near its slope with a round step."""
+        if not term.line:
+            return replace(term, points=as_points(np.rint(points), whole=True))
+        slopes, column = points / term.line.step, term.line.column
+        steepest, grid = float(np.abs(slopes).max()) or 1e-300, self.sample.training.grid(column)
+        unit = DAY if column.kind == "time" else 1.0
+        for most in range(1, _MOST_POINTS_PER_STEP + 1):
+            step = _rounded(most / steepest / unit, _SLOPE_ERROR * most / steepest / unit) * unit
+            if grid.step and (unit == 1 or grid.step == unit):
+                step = float(f"{max(1, round(step / grid.step)) * grid.step:.12g}")
+            whole = np.rint(slopes * step)
+            if np.abs(whole - slopes * step).max() <= _SLOPE_ERROR * steepest * step:
+                break
+        return replace(term, points=as_points(whole, True), line=replace(term.line, step=step))
+
+
+def _order(term: Term) -> tuple[int, list[int], float]:
+    """Single columns first, and the terms on one column from its low end up."""
+    lows = [low for t in term.conditions if isinstance(t, Within) for low, _ in t.intervals]
+    start = term.line.start if term.line else min(lows, default=-math.inf)
+    return len(term.columns), [column.index for column in term.columns], start
+
+
+def _rounded(number: float, error: float) -> float:
+    """The number in the fewest digits that keep it within a share of its error."""
+    choices = (float(f"{number:.{digits}g}") for digits in range(1, 18))
+    return next((x for x in choices if abs(x - number) <= _COEFFICIENT_ROUNDING * error), 0.0)

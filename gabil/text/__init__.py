@@ -1,0 +1,1 @@
+"""Rule lists and scorecards as text, and back."""
