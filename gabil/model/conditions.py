@@ -27,7 +27,8 @@ _KEYWORDS = "if|elif|elseif|then|else|otherwise|and|or|is|between|above|below|fr
 # Text that holds a mark or a word of the rules' language, or that spells another kind of value.
 _MISLEADING = re.compile(
     rf"""[,;{{}}()\[\]<>=≤≥≠→&]|(?<!\S)['"“‘`#]|:(?!\S)|(?<!\S)(?:{_KEYWORDS})(?!\S)"""
-    rf"|^(?:not\s|not$|[-+−]?[$€£]?{NUMERAL}$|{DATE}|true$|false$|the highest total|of\b|units? of\b)",
+    rf"|^(?:not\s|not$|[-+−]?[$€£]?{NUMERAL}$|{DATE}|true$|false$"
+    r"|the highest total|of\b|units? of\b)",
     re.IGNORECASE,
 )
 _SIGNS = {">": ">", ">=": "≥", "<": "<", "<=": "≤", "==": "="}

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -40,9 +41,10 @@ def test_the_front_lists_the_errors_that_predict_makes(fitted, loans):
     model, front = deepcopy(fitted), fitted.pareto_front_
     assert len(front) > 3 and front[0].size == 0
     assert (np.diff([entry.size for entry in front]) > 0).all()
-    assert (np.diff([entry.accuracy for entry in front]) > 0).all()
+    assert (np.diff([entry.log_loss for entry in front]) < 0).all()
     for entry in front:
         assert model.use(entry).score(*loans) == pytest.approx(entry.accuracy)
+        assert log_loss(loans[1], model.predict_proba(loans[0])) == pytest.approx(entry.log_loss)
         assert model.n_conditions_ == entry.size
 
 
