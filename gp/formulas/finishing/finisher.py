@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +26,8 @@ from gp.formulas.search.settings import Settings
 
 T = TypeVar("T")
 
-_COMPARED, _STEPS = 8, 10
+_COMPARISON_ROWS = 1024
+_COMPARED, _STEPS = 6, 10
 """So many finalists, with so many steps each, decide which noise models are in the running."""
 
 _CONTENDING_NATS, _POLISHED_TO_DECIDE = 6.0, 3
@@ -34,6 +35,9 @@ _CONTENDING_NATS, _POLISHED_TO_DECIDE = 6.0, 3
 
 _NEARLY_EXACT = 1e-9
 """A fit that leaves under this share of the target's square is tried as an exact law."""
+
+_FINISHED_BESIDE_A_LAW, _SPARE_NODES = 12, 8
+"""A finalist may lose so many nodes in polishing: its intercept, and coefficients of 1."""
 
 _RESPELLED_LAWS, _VARIED, _VARIED_NATS = 3, 3, 10.0
 """So many of the best fits, within so many nats of the best, are also tried in related forms."""
@@ -78,18 +82,28 @@ class Finisher:
 
     @cached_property
     def answer(self) -> Answer:
-        noise = self.polisher.compare_noise([], _STEPS)[0].noise
+        noise = self.polisher.likelihood.head(_COMPARISON_ROWS).compare_noise([], _STEPS)[0].noise
         return self._answer([self._constant(noise)], [], Clock())
 
     def finish(self, finalists: Sequence[Expression], clock: Clock) -> None:
         """`finalists` are in order of promise. At least one is polished, however short the time."""
-        fits: list[Assessment] = []
-        noise = self._choose_noise(finalists, fits, clock)
-        starters = self._starters(noise)
+        noise = self.polisher.likelihood.noise_models[0]
+        starters: list[Assessment] = []
+        fits = list(filter(None, [self._law(finalists[0], noise)]))
+        if fits:  # With no noise to work out, only a plainer law or a smaller formula is of use.
+            rest = [f for f in finalists[1:] if f.size < fits[0].formula.size + _SPARE_NODES]
+            rest = [*finalists[1:_POLISHED_TO_DECIDE], *rest][:_FINISHED_BESIDE_A_LAW]
+        else:
+            noise, rest = (
+                self._choose_noise(finalists, fits, clock),
+                list(finalists[_POLISHED_TO_DECIDE:]),
+            )
+            starters = self._starters(noise)
         fits[:] = [self._constant(noise), *(fit for fit in fits if fit.noise is noise)]
         try:
-            rest = finalists[_POLISHED_TO_DECIDE:]
-            self._in_time(lambda formula: self._polished(formula, noise), rest, fits, clock)
+            self._in_time(
+                partial(self._polished, noise=noise), list(dict.fromkeys(rest)), fits, clock
+            )
             self._in_time(self._admitted, list(self._related(fits, clock)), fits, clock)
         except KeyboardInterrupt:
             clock.cancel()
@@ -102,15 +116,16 @@ class Finisher:
     ) -> NoiseModel:
         """Polish the first few under each likely noise model, into `fits`, and return the best."""
         polisher, compared = self.polisher, finalists[: 1 if clock.expired else _COMPARED]
-        ranked = polisher.compare_noise(compared, _STEPS)
-        if not (ranked[0].noise.is_given or polisher.weights_are_precisions(ranked[0])):
+        likelihood = polisher.likelihood.head(_COMPARISON_ROWS)
+        ranked = likelihood.compare_noise(compared, _STEPS)
+        if not (ranked[0].noise.is_given or likelihood.weights_are_precisions(ranked[0])):
             polisher = self.polisher = polisher.weighted_by_importance()
-            ranked = polisher.compare_noise(compared, _STEPS)
+            ranked = polisher.likelihood.head(_COMPARISON_ROWS).compare_noise(compared, _STEPS)
         close = [fit for fit in ranked if fit.score <= ranked[0].score + _CONTENDING_NATS]
         contenders = list(dict.fromkeys(fit.noise for fit in close))
         for noise in contenders:
             own = [fit.formula for fit in close if fit.noise is noise and fit.formula.function]
-            polish = lambda formula, noise=noise: self._polished(formula, noise)  # noqa: E731
+            polish = partial(self._polished, noise=noise)
             self._in_time(polish, [*finalists[:_POLISHED_TO_DECIDE], *own], fits, clock)
         others = [self._constant(noise) for noise in contenders]
         if self._written:
@@ -150,18 +165,22 @@ class Finisher:
         if not polisher.has_room_for(formula := polisher.simplified(found)):
             return None
         fit = polisher.likelihood.assess(formula, noise)
-        errors, y = polisher.likelihood.y - fit.fitted, polisher.likelihood.y
+        return self._law(fit.formula, noise) or self._admitted(polisher.polish(fit))
+
+    def _law(self, formula: Expression, noise: NoiseModel) -> Assessment | None:
+        polisher, y = self.polisher, self.polisher.likelihood.y
         with np.errstate(all="ignore"):
-            nearly_exact = errors @ errors <= _NEARLY_EXACT * (y @ y)
-        if nearly_exact and (law := polisher.exact(fit.formula)):
-            return self._admitted(self._as_it_stands(law, noise))
-        return self._admitted(polisher.polish(fit))
+            errors = y - polisher.likelihood.values_of(formula)
+            if not errors @ errors <= _NEARLY_EXACT * (y @ y):
+                return None
+        law = polisher.exact(polisher.simplified(formula))
+        return self._admitted(self._as_it_stands(law, noise)) if law else None
 
     def _related(self, fits: Sequence[Assessment], clock: Clock) -> Iterator[Assessment]:
         """Forms next to the best fits', which may be shorter or may show how sure they are."""
         polisher, ranked = self.polisher, _distinct(fits)
-        for fit in ranked[:_VARIED]:
-            if clock.expired or fit.exact or fit.score > ranked[0].score + _VARIED_NATS:
+        for fit in ranked[:_VARIED] if not any(fit.exact for fit in fits) else ():
+            if clock.expired or fit.score > ranked[0].score + _VARIED_NATS:
                 return
             if not fit.formula.function:
                 continue

@@ -1,7 +1,7 @@
 """Polishing one formula in float64: simplify it, fit it fully, and drop what it doesn't need."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
 
@@ -25,9 +25,6 @@ from gp.formulas.objective.noise import NoiseModel
 from gp.formulas.objective.strays import may_have_strays
 from gp.language import Language
 from gp.numeric.primitives import Function
-
-COMPARISON_ROWS = 1024
-"""So many rows are enough to tell noise models apart."""
 
 _MOST_ROUNDS = 4
 """Of snapping and simplifying. Each can open the way for the other."""
@@ -94,32 +91,13 @@ class Polisher:
     def weighted_by_importance(self) -> "Polisher":
         other = copy(self)
         other.likelihood = self.likelihood.on(self.sample.weighted_by_importance())
-        vars(other).pop("_few", None)
         return other
-
-    def weights_are_precisions(self, compared: Assessment) -> bool:
-        """By one of the fits that `compare_noise` gave."""
-        return self._few.weights_are_precisions(compared)
 
     def plain_loss(self, found: Expression, n_rows: int) -> float:
         """The user's own loss, on the first rows, of a formula in the search's units."""
         rows = self.sample.head(n_rows)
         fitted = rows.values_of(self.from_search(found))
         return rows.loss.as_reported().mean(rows.y, fitted, rows.weights)
-
-    def compare_noise(self, formulas: Iterable[Expression], steps: int) -> list[Assessment]:
-        """The best fit under each noise model, with strays and without, from the likeliest down."""
-        fits = [
-            fit
-            for formula in [number(self.sample.best_constant), *filter(self.has_room_for, formulas)]
-            for noise in self._few.noise_models
-            for fit in self._few.hypotheses(formula, noise, steps)
-        ]
-        best: dict[tuple[str, bool], Assessment] = {}
-        for fit in sorted(fits, key=lambda one: one.score):
-            if fit.score < math.inf or not best:
-                best.setdefault((fit.noise.name, bool(fit.strays.any())), fit)
-        return list(best.values())
 
     def polish(self, fit: Assessment) -> Assessment:
         """The formula without the terms and digits that the noise doesn't support."""
@@ -211,10 +189,6 @@ class Polisher:
             if lost <= min(_MOST_ROWS_IGNORED, len(sample) // _ROWS_FOR_A_BEND):
                 return side
         return formula
-
-    @cached_property
-    def _few(self) -> Likelihood:
-        return self.likelihood.on(self.sample.head(COMPARISON_ROWS))
 
     @cached_property
     def _error_scales(self) -> np.ndarray:

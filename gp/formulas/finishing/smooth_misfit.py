@@ -1,7 +1,7 @@
 """Telling noise from a smooth misfit, such as finite differences or an approximate table leave.
 
 A smooth misfit is no sample of independent errors, so it is no evidence: each further term would
-fit it better, without end. The law is then the formula that explains most for its length.
+fit it better, without end. The law is then at the knee of the front.
 """
 
 from collections.abc import Sequence
@@ -16,18 +16,23 @@ _FEWEST_ROWS, _PROBES = 20, 256
 _SMOOTH = 0.3
 """Residuals are smooth if neighbours' differ by under this share of what strangers' do."""
 
+_KNEE = 0.5
+"""Further terms must explain this share as much for their length as the most telling law does."""
+
 LAW = 1e-3
 """A law leaves under this share of a constant's deviance."""
 
 
 def law_under_smooth_misfit(fits: Sequence[Assessment], sample: Sample) -> Assessment | None:
-    """The fit to stop at, or None if the residuals are noise. The first fit is the constant."""
+    """The fit to stop at, or None if the residuals are noise."""
     best = min(fits, key=lambda fit: fit.score)
     baseline = max(fit.dispersion for fit in fits if fit.dispersion < np.inf)
     laws = [fit for fit in fits if fit.dispersion < LAW * baseline]
     if len(laws) < 2 or not is_smooth(best, sample):
         return None
-    return max(laws, key=lambda fit: np.log(baseline / fit.dispersion) / (fit.structure + 1))
+    gains = np.log([baseline / fit.dispersion for fit in laws])
+    lengths = np.array([fit.structure + 1 for fit in laws])
+    return laws[int(np.argmax(gains - _KNEE * (gains / lengths).max() * lengths))]
 
 
 def is_smooth(fit: Assessment, sample: Sample) -> bool:

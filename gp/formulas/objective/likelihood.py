@@ -1,7 +1,7 @@
 """The one objective: a formula's negative log likelihood plus its description length, in nats."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,10 +22,13 @@ from gp.formulas.objective.losses import Floats
 from gp.formulas.objective.noise import NoiseModel
 from gp.formulas.objective.strays import find_strays, strays_nats
 
-_MOST_REWEIGHTINGS, _SETTLED = 6, 0.02
-"""Reweighting ends once no weight moves by more than this share."""
+_MOST_REWEIGHTINGS, _SETTLED = 5, 0.03
+"""Reweighting ends once under this share of the weights move by more than this share."""
 
 _LEAST_GAIN = 1e-6
+
+_GAIN_FROM_REFITTING = 1.5
+"""Refitting seldom multiplies the gain from setting strays aside by more."""
 
 _WILD_LOG_RATIO = 1.5
 """If the logarithms of fit and target differ by this much, the fit says little of the noise."""
@@ -78,6 +81,7 @@ class Likelihood:
         precision: The share of the target that is rounding.
         noise_models: Those that compete.
         allows_strays: Whether a few rows may be set aside.
+        stray_gap: The nearest stray must lie this many times as far off as any other row.
     """
 
     fitter: Fitter
@@ -86,6 +90,7 @@ class Likelihood:
     complexity: Complexity
     noise_models: Sequence[NoiseModel]
     allows_strays: bool
+    stray_gap: float = 1.0
 
     @property
     def sample(self) -> Sample:
@@ -106,6 +111,27 @@ class Likelihood:
         """Fit the constants that aren't simple numerals, with or without strays as is likelier."""
         return min(self.hypotheses(formula, noise, steps), key=lambda one: one.score)
 
+    def head(self, count: int) -> "Likelihood":
+        return self.on(self.sample.head(count))
+
+    def compare_noise(self, formulas: Iterable[Expression], steps: int) -> list[Assessment]:
+        """The best fit under each noise model, with strays and without, from the likeliest down.
+
+        The constant always takes part.
+        """
+        fits = [
+            fit
+            for formula in [number(self.sample.best_constant), *formulas]
+            if formula.size <= self.fitter.room
+            for noise in self.noise_models
+            for fit in self.hypotheses(formula, noise, steps)
+        ]
+        best: dict[tuple[str, bool], Assessment] = {}
+        for fit in sorted(fits, key=lambda one: one.score):
+            if fit.score < math.inf or not best:
+                best.setdefault((fit.noise.name, bool(fit.strays.any())), fit)
+        return list(best.values())
+
     def hypotheses(
         self, formula: Expression, noise: NoiseModel, steps: int
     ) -> Iterator[Assessment]:
@@ -116,7 +142,8 @@ class Likelihood:
         # The fit to every row may have been dragged so far that it hides the strays.
         starts = (formula, self.values_of(formula)), (plain.formula, plain.fitted)
         for start, fitted in starts:
-            if (strays := self.strays(start, fitted, noise)).any():
+            strays = self.strays(start, fitted, noise)
+            if strays.any() and self._may_pay(strays, fitted, noise):
                 robust = self.fit(start, noise, strays, steps)
                 again = self.strays(robust.formula, robust.fitted, noise)
                 if (again == strays).all():
@@ -135,7 +162,7 @@ class Likelihood:
             formula, values, curvature = self._least_squares(formula, held, weights, steps)
             fitted, used = self.values_of(formula), weights
             weights = self.weights_at(fitted, noise, strays) if noise.power else used
-            if not (noise.power and (abs(weights - used) > _SETTLED * used).any()):
+            if not (noise.power and np.mean(abs(weights - used) > _SETTLED * used) > _SETTLED):
                 break
         deviances = self.deviances(fitted, noise)
         counts, kept = self.sample.counts, ~strays
@@ -186,6 +213,14 @@ class Likelihood:
         typical = math.exp(np.average(np.log(precisions), weights=counts))
         return bool(squares @ counts / typical <= (1 + 1e-9) * (squares / precisions) @ counts)
 
+    def _may_pay(self, strays: NDArray[np.bool_], fitted: Floats, noise: NoiseModel) -> bool:
+        """Whether setting them aside could be worth its price, once the rest are refitted."""
+        deviances = self.deviances(fitted, noise)
+        dispersion = max(float(deviances[~strays].mean()), 1e-300)
+        gain = self.nats * (np.log(deviances.mean()) - math.log(dispersion))
+        price = strays_nats(self.squares(fitted, noise), dispersion, strays, self.sample)
+        return bool(_GAIN_FROM_REFITTING * gain > price)
+
     def _least_squares(
         self, formula: Expression, held: list[int], weights: Floats, steps: int
     ) -> tuple[Expression, Floats, Floats]:
@@ -217,7 +252,10 @@ class Likelihood:
 
     def strays(self, formula: Expression, fitted: Floats, noise: NoiseModel) -> NDArray[np.bool_]:
         return find_strays(
-            self.deviances(fitted, noise), self._floors[noise.name], count_fitted(formula)
+            self.deviances(fitted, noise),
+            self._floors[noise.name],
+            count_fitted(formula),
+            self.stray_gap,
         )
 
     def squares(self, fitted: Floats, noise: NoiseModel) -> Floats:

@@ -27,7 +27,7 @@ def may_have_strays(y: Floats) -> bool:
     return len(y) >= FEWEST_ROWS and np.unique(y, return_counts=True)[1].max() < len(y) / 2
 
 
-def find_strays(deviances: Floats, floor: float, n_fitted: int) -> NDArray[np.bool_]:
+def find_strays(deviances: Floats, floor: float, n_fitted: int, gap: float) -> NDArray[np.bool_]:
     """The most rows that all lie far outside the spread of the rest, which is `floor` or more."""
     n_rows, most = len(deviances), max(1, int(_MOST_SHARE * len(deviances)))
     ordered = np.sort(deviances)
@@ -35,6 +35,7 @@ def find_strays(deviances: Floats, floor: float, n_fitted: int) -> NDArray[np.bo
     with np.errstate(all="ignore"):
         spreads = np.cumsum(ordered)[n_kept - 1] / np.maximum(n_kept - n_fitted, 0)
         far = ordered[n_kept] > _LEAST_DEVIATIONS**2 * np.maximum(spreads, floor)
+        far &= ordered[n_kept] >= gap**2 * ordered[n_kept - 1]
     return deviances >= ordered[n_kept[far.argmax()]] if far.any() else np.zeros(n_rows, bool)
 
 

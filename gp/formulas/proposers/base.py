@@ -19,6 +19,9 @@ from gp.numeric.primitives import Function
 ROWS = 1024
 """A proposer sees no more rows than this."""
 
+NEAR_A_LAW = 0.02
+"""Below this share of unexplained variance, an exact law is worth looking for."""
+
 
 @dataclass(kw_only=True)
 class Progress:
@@ -38,6 +41,10 @@ class Progress:
     unexplained: float
     floor: float
     reweighted: bool
+
+    @property
+    def is_flawless(self) -> bool:
+        return self.unexplained * self.fitter.sample.baseline <= self.floor
 
     @cached_property
     def rows(self) -> Sample:

@@ -72,8 +72,8 @@ class Dictionary:
         for form, a, b in _grids(x):
             if all(node.name in names for node in form.walk() if node.function):
                 pairs = np.column_stack([one.ravel() for one in np.broadcast_arrays(a, b)])
-                curves = form.evaluate([x, pairs[:, :1], pairs[:, 1:]].__getitem__)
-                curves = curves + np.zeros((len(pairs), len(x)))
+                curves = form.evaluate(_columns(x, pairs, form is _WAVE).__getitem__)
+                curves = np.broadcast_to(curves, (len(pairs), len(x)))
                 curves = curves / abs(curves).max(axis=1, keepdims=True)
                 usable = np.isfinite(curves).all(axis=1)
                 if not usable.any():
@@ -88,6 +88,12 @@ class Dictionary:
     def curve(self, family: int, index: int, x: Expression) -> Expression:
         parts = [x, *map(number, self.constants[index])]
         return FORMS[family].substitute(parts.__getitem__)
+
+
+def _columns(x: Floats, pairs: Floats, single: bool) -> list[Any]:
+    """Waves are most of the dictionary, and a sine is many times quicker in float32."""
+    columns = [x, pairs[:, :1], pairs[:, 1:]]
+    return [column.astype(np.float32) for column in columns] if single else columns
 
 
 def _grids(x: Floats) -> Iterator[tuple[Expression, Any, Any]]:

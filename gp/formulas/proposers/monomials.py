@@ -9,7 +9,7 @@ import numpy as np
 from evosearch.state import Turn
 from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression
-from gp.formulas.proposers.base import Progress, Proposer, is_doubling
+from gp.formulas.proposers.base import NEAR_A_LAW, Progress, Proposer, is_doubling
 from gp.formulas.proposers.monomial_search import ROWS, MonomialSearch
 from gp.formulas.proposers.parts import Parts
 from gp.formulas.proposers.subproblems import (
@@ -25,9 +25,8 @@ REFORMULATIONS: list[Reformulation] = [Parts(), TargetExponential(), Symmetries(
 
 _MOST_INPUTS = 16
 
-_NEAR_A_LAW, _NOTHING_FITS = 0.02, 0.8
-"""Below the first share of unexplained variance, these searches get their full effort. Above the
-second they get some, since the main search has nothing to build on."""
+_NOTHING_FITS = 0.8
+"""Above this share of unexplained variance, the main search has nothing to build on."""
 
 _SHORT, _USUAL, _LONG = 4, 8, 16
 """A search ends after so many generations with no gain."""
@@ -68,7 +67,7 @@ def _patience(unexplained: float, generation: int) -> int:
     if generation % 2 == 0:
         return 0
     run = generation // 2 + 1
-    if unexplained < _NEAR_A_LAW:
+    if unexplained < NEAR_A_LAW:
         return min(_SHORT * (run & -run), _LONG)  # Like Luby's restarts: 4, 8, 4, 16, 4, 8, ...
     return _USUAL if is_doubling(run) or (unexplained > _NOTHING_FITS and run % 4 == 3) else 0
 

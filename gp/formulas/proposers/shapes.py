@@ -9,7 +9,7 @@ from evosearch.state import Turn
 from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression, formula_at
 from gp.formulas.objective.fitter import Fitter
-from gp.formulas.proposers.base import Progress, Proposer, is_doubling
+from gp.formulas.proposers.base import NEAR_A_LAW, Progress, Proposer, is_doubling
 from gp.formulas.proposers.dictionary import Dictionary
 from gp.formulas.proposers.pursuit import Pursuit
 from gp.formulas.proposers.subproblems import Subproblem
@@ -18,12 +18,13 @@ from gp.numeric.primitives import Function
 
 _ROWS, _MOST_CACHED = 512, 4
 
-_CURVE_INPUTS = 2
-"""A table with no more inputs than this is a curve or a surface, and gets the full search."""
-
-_FROM_SCRATCH = {1: 1.0, 3: 0.0, 4: 1.0, 5: None, 6: -1.0, 9: 1.0}
-"""The generations in which a curve is built from nothing, and for which power of the target. 0 is
-its logarithm, and None its exponential. The plain target comes again under each new weighting."""
+_FROM_SCRATCH: dict[int, dict[int, float | None]] = {
+    1: {1: 1, 3: 0, 4: 1, 5: None, 6: -1, 9: 1},
+    2: {10: 1, 14: 0},
+}
+"""By the number of inputs: the generations in which a formula is built from nothing, and for which
+power of the target. 0 is its logarithm, and None its exponential. For a curve, the plain target
+comes again under each new weighting. For a surface, monomials get the first try."""
 
 _EVERY = 12
 """Later, a formula from the front is extended this often, and on wider tables ever less."""
@@ -42,14 +43,16 @@ class Shapes(Proposer):
         return vars(self) | {"_dictionaries": {}}
 
     def propose(self, progress: Progress, turn: Turn) -> list[Expression]:
-        is_curve, (run, phase) = (
-            len(self.sample.inputs) <= _CURVE_INPUTS,
+        schedule, (run, phase) = (
+            _FROM_SCRATCH.get(len(self.sample.inputs), {}),
             divmod(turn.generation, _EVERY),
         )
-        if is_curve and turn.generation in _FROM_SCRATCH:
-            return self._from_scratch(progress, _FROM_SCRATCH[turn.generation], turn)
-        if phase == 0 and (is_curve or is_doubling(run)):
-            return self._from_the_front(progress, 1 + is_curve, turn)
+        if progress.is_flawless:
+            return []
+        if turn.generation in schedule:
+            return self._from_scratch(progress, schedule[turn.generation], turn)
+        if phase == 0 and (schedule or (is_doubling(run) and progress.unexplained > NEAR_A_LAW)):
+            return self._from_the_front(progress, 1 + bool(schedule), turn)
         return []
 
     def _from_scratch(

@@ -7,7 +7,8 @@ short trials, since a detail that one weighting hides may be what another needs 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,13 @@ _CLOSE_NATS = 12.0
 _PROGRESS = 0.9
 """A later review is skipped unless the best fitness has fallen to this share of what it was."""
 
-_STEPS = 6
+_ROWS, _STEPS = 256, 4
+"""The models are compared on so many rows, with so many steps for each formula's constants."""
+
+_STRAY_GAP = 2.0
+"""On a larger table, a formula that is merely unfinished has a long tail of errors. Those rows show
+what it lacks, so they are set aside only if they stand clear of the rest."""
+
 _SAME_WEIGHTS = 0.1
 """Weights that all differ by under this share aren't worth scoring the population again."""
 
@@ -59,7 +66,7 @@ class Reweighting:
         state.next_review = turn.generation + max(_TRIAL_GENERATIONS, turn.generation // 3)
         if state.reviews >= _EARLY_REVIEWS and best_fitness > _PROGRESS * state.reviewed_fitness:
             return False
-        ranked = self.polisher.compare_noise(self._candidates(population, state), _STEPS)
+        ranked = self._few.compare_noise(self._candidates(population, state), _STEPS)
         leaders = [self.polisher.to_search(one.formula) for one in ranked]
         fitting = [one for one in leaders if one.size < self.likelihood.fitter.room // 2]
         state.leaders = to_population(fitting, self.polisher.language).forest if fitting else None
@@ -69,7 +76,16 @@ class Reweighting:
             state.next_review = turn.generation + _TRIAL_GENERATIONS
             state.reviewed_fitness = math.inf
         state.reviews += 1
-        return self._take(taken, state)
+        return self._take(taken, state, likelihood.allows_strays and state.reviews % 2 == 1)
+
+    @cached_property
+    def _few(self) -> Likelihood:
+        return self._all.head(_ROWS)
+
+    @cached_property
+    def _all(self) -> Likelihood:
+        is_large = len(self.likelihood.sample) > _ROWS
+        return replace(self.likelihood, stray_gap=_STRAY_GAP) if is_large else self.likelihood
 
     def _candidates(self, population: Scored, state: State) -> list[Expression]:
         """The fittest, and two smaller ones, which are less able to bend towards a stray."""
@@ -81,16 +97,17 @@ class Reweighting:
         return [self.polisher.from_search(formula) for formula in dict.fromkeys(found)]
 
     def _rivals(self, ranked: Sequence[Assessment], reviews: int) -> list[Assessment]:
-        best, margin = ranked[0], self.likelihood.nats if reviews < _EARLY_REVIEWS else _CLOSE_NATS
+        best, margin = ranked[0], self._few.nats if reviews < _EARLY_REVIEWS else _CLOSE_NATS
         # Rows that are set aside may be a narrow peak, which only a search that sees them can find.
         with_every_row = [one for one in ranked if not one.strays.any()][: int(best.strays.any())]
         return with_every_row or [one for one in ranked[1:] if one.score < best.score + margin]
 
-    def _take(self, hypothesis: Assessment, state: State) -> bool:
-        likelihood, noise = self.likelihood, hypothesis.noise
+    def _take(self, hypothesis: Assessment, state: State, may_find_strays: bool) -> bool:
+        likelihood, noise = self._all, hypothesis.noise
         fitted = likelihood.values_of(hypothesis.formula)
         strays = np.zeros(len(fitted), bool)
-        if hypothesis.strays.any():
+        # The rows that were compared may lack the few strays of a larger table.
+        if hypothesis.strays.any() or (may_find_strays and len(fitted) > _ROWS):
             strays = likelihood.strays(hypothesis.formula, fitted, noise)
         own, weights = likelihood.sample.weights, likelihood.weights_at(fitted, noise, strays)
         factor = math.exp(likelihood.log_variance(noise)) * weights.sum() / own[~strays].sum()

@@ -192,7 +192,7 @@ class FormulaSearch:
             scorer=scorer,
             niches=niches.Niches(n_parents=n_parents, shapes=_SHAPES, by_fitness=0.5),
             proposing=Proposing(proposers if settings.fit_constants else [], settings),
-            reweighting=Reweighting(polisher, likelihood.on(likelihood.sample.head(SEARCH_ROWS))),
+            reweighting=Reweighting(polisher, likelihood.head(SEARCH_ROWS)),
             stopping=Stopping(polisher, math.inf),
             seeds=[self._rescaling.to_search(formula) for formula in seeds],
         )
