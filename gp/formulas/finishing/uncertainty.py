@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
+from scipy.special import stdtrit
 
 from gp.formulas.expression.tree import Expression, number
 from gp.formulas.objective.likelihood import Assessment, Likelihood
@@ -95,8 +96,6 @@ def interval(
     value: Floats, deviation: Floats, estimate: Estimate, level: float, may_skew: bool
 ) -> Floats:
     """Student's interval, on the scale where the noise is even. It has a row for each end."""
-    from scipy.special import stdtrit
-
     width = np.array([[-1.0], [1.0]]) * stdtrit(estimate.freedom, (1 + level) / 2) * deviation
     if not (may_skew and estimate.power):
         return value + width

@@ -28,10 +28,11 @@ class _Kind(IntEnum):
     POWER = 2
     TRANSCENDENTAL = 3
     PERIODIC = 4
+    SUM = 5
 
 
 _PRICES = {
-    **dict.fromkeys(("add", "sub"), (1.3, _Kind.LINEAR)),
+    **dict.fromkeys(("add", "sub"), (1.3, _Kind.SUM)),
     **dict.fromkeys(("mul", "neg"), (0.4, _Kind.LINEAR)),
     **dict.fromkeys(("div", "square"), (1.2, _Kind.ALGEBRAIC)),
     "sqrt": (2.0, _Kind.ALGEBRAIC),
@@ -63,6 +64,13 @@ _VARYING_EXPONENT, _VARYING_BASE_AND_EXPONENT = 0.5, 3.0
 INPUT_NATS = 1.0
 """For a use of an input, beside saying which."""
 
+_REUSE = 0.5
+"""Saying which input is used again costs this share of its full price, since order is often free."""
+
+_MANY_EFFECTS = 1.0
+"""A sum's n-th term is cheaper by this times log(n - 1). The order of terms says nothing, and where
+many effects have shown up, one more is no surprise."""
+
 FITTED_NATS = 0.3
 """For a fitted constant's sign and order of magnitude, beside its digits."""
 
@@ -83,22 +91,27 @@ _TYPICAL_SLOPPINESS = 30.0
 
 
 class Complexity:
-    """Prices the formulas of a language, whose inputs are `n_inputs` of the table's."""
+    """Prices the formulas of a language."""
 
-    def __init__(self, language: Language, n_inputs: int) -> None:
-        per_input = INPUT_NATS + math.log(max(n_inputs, 1)), _Kind.LINEAR
+    def __init__(self, language: Language) -> None:
+        per_input = INPUT_NATS, _Kind.LINEAR
         priced = [
             _PRICES.get(node.name, _USER_FUNCTION) if node.arity else per_input
             for node in language.nodes[1:]
         ]
         self.language = language
+        # The nats to say which j of the inputs are used: the logarithm of n choose j.
+        used = np.arange(1, len(language.pset.arguments) + 1)
+        self._subsets = np.append(0.0, np.cumsum(np.log(used[::-1] / used)))
         self._prices = np.array([0.0, *(price for price, _ in priced)])
         self._kinds = np.array([_Kind.LINEAR, *(kind for _, kind in priced)], np.int64)
 
     def of_trees(self, trees: Forest) -> Floats:
         """Each tree's nats for its structure, which is all but its constants."""
         codes, _, starts = trees
-        return _structure_nats(codes, starts, self.language.arity, self._prices, self._kinds)
+        return _structure_nats(
+            codes, starts, self.language.arity, self._prices, self._kinds, self._subsets
+        )
 
     def of_formulas(self, formulas: Sequence[Expression]) -> Floats:
         if not any(formula.function or formula.index is not None for formula in formulas):
@@ -144,18 +157,28 @@ def _structure_nats(
     arity: NDArray[np.uint8],
     prices: Floats,
     kinds: NDArray[np.int64],
+    subsets: Floats,
 ) -> Floats:
     nats = np.zeros(len(starts) - 1)
     # A stack, with what each kind would pay at each place that is still to be filled.
     surcharges = np.empty((len(codes) - len(nats) + 3, len(_NESTING)))
+    last_user = np.full(len(arity), -1)
     for tree in range(len(nats)):
+        uses, distinct, terms = 0, 0, 1
         top, size, total = 0, starts[tree + 1] - starts[tree], 0.0
         for inner in range(len(_NESTING)):
             surcharges[0, inner] = 0.0
         for node in range(starts[tree], starts[tree + 1]):
             code = codes[node]
             kind = kinds[code]
-            if kind == _Kind.POWER.value and codes[subtree_end(arity, codes, node + 1)] != CONSTANT:
+            if kind == _Kind.SUM.value:
+                kind, second = _Kind.LINEAR.value, subtree_end(arity, codes, node + 1)
+                if codes[node + 1] != CONSTANT and codes[second] != CONSTANT:
+                    total -= _MANY_EFFECTS * math.log(terms)
+                    terms += 1
+            elif (
+                kind == _Kind.POWER.value and codes[subtree_end(arity, codes, node + 1)] != CONSTANT
+            ):
                 kind = _Kind.TRANSCENDENTAL.value
                 constant_base = codes[node + 1] == CONSTANT
                 total += _VARYING_EXPONENT if constant_base else _VARYING_BASE_AND_EXPONENT
@@ -164,7 +187,13 @@ def _structure_nats(
                 for inner in range(len(_NESTING)):
                     surcharges[top, inner] += _NESTING[kind, inner]
                     surcharges[top + 1, inner] = surcharges[top, inner]
+            elif code != CONSTANT:
+                uses += 1
+                distinct += last_user[code] != tree
+                last_user[code] = tree
             top += int64(arity[code]) - 1
+        if distinct:
+            total += subsets[distinct] + _REUSE * (uses - distinct) * math.log(distinct)
         if total:
             nats[tree] = PATTERN_NATS + total + _PER_FURTHER_NODE * max(size - _EASY_SIZE, 0)
     return nats

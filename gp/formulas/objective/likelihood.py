@@ -20,7 +20,7 @@ from gp.formulas.objective.complexity import (
 from gp.formulas.objective.fitter import Fitter
 from gp.formulas.objective.losses import Floats
 from gp.formulas.objective.noise import NoiseModel
-from gp.formulas.objective.strays import find_strays, strays_nats
+from gp.formulas.objective.strays import find_strays, heavy_tailed_dispersion, strays_nats
 
 _MOST_REWEIGHTINGS, _SETTLED = 5, 0.03
 """Reweighting ends once under this share of the weights move by more than this share."""
@@ -171,6 +171,8 @@ class Likelihood:
         misfit, known = self._misfit(dispersion, noise)
         if strays.any():
             misfit += strays_nats(self.squares(fitted, noise), dispersion, strays, self.sample)
+            heavy = heavy_tailed_dispersion(deviances, counts, self.nats)
+            misfit = min(misfit, self._misfit(heavy, noise)[0])
         # The kernel's curvature is that of the mean loss, under weights that sum to 1.
         information = 2 * self.nats * curvature
         if self.sample.loss.has_scale:

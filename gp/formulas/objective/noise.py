@@ -11,6 +11,8 @@ import numpy as np
 
 from gp.formulas.objective.losses import Floats, Loss
 
+_MOST_GRADES, _FEWEST_SIGNS = 10, 20
+
 
 class NoiseModel:
     """The variance is a dispersion times `variance(mean)`. This base class is even noise."""
@@ -64,7 +66,7 @@ class Counts(NoiseModel):
             raise ValueError(f'noise="counts" needs a target of 0 or more, but it has {y.min():g}.')
 
     def suits(self, y: Floats) -> bool:
-        return bool(y.min() >= 0 and not (y % 1).any())
+        return bool(y.min() >= 0 and not (y % 1).any()) and not (y.min() and _holds_grades(y))
 
     def variance(self, mean: Floats) -> Floats:
         return np.maximum(mean, 0) + 1 / 6  # The sixth makes it right for a count of 0.
@@ -86,14 +88,16 @@ class Relative(NoiseModel):
     nats = 1.0
 
     def check(self, y: Floats) -> None:
-        if not self.suits(y):
+        if not (y * y).all():
             raise ValueError(
                 'noise="relative" needs a target with no zeros, whose noise would be 0. '
                 "Leave those rows out, or pass their error bars as sigma."
             )
 
     def suits(self, y: Floats) -> bool:
-        return bool((y * y).all())
+        # Getting a few signs right by chance would look like a pattern.
+        signs_tell = len(y) >= _FEWEST_SIGNS or y.min() * y.max() > 0
+        return bool((y * y).all() and signs_tell) and not _holds_grades(y)
 
     def variance(self, mean: Floats) -> Floats:
         return mean * mean
@@ -125,6 +129,11 @@ def noise_models(asked: Any, y: Floats, loss: Loss, has_error_bars: bool) -> lis
         return [model for model in NOISE_MODELS.values() if model.suits(y)]
     NOISE_MODELS[asked].check(y)
     return [NOISE_MODELS[asked]]
+
+
+def _holds_grades(y: Floats) -> bool:
+    """A few whole numbers, as on a scale from 1 to 5, are no multiples of anything."""
+    return not (y % 1).any() and np.ptp(y) < _MOST_GRADES
 
 
 def _where_possible(possible: Any, deviance: Floats) -> Floats:

@@ -1,9 +1,11 @@
 """Stray rows: the few that lie so far from a fit that they are cheaper to describe one by one."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from gp.formulas.data.sample import Sample
 from gp.formulas.objective.losses import Floats
@@ -12,8 +14,11 @@ FEWEST_ROWS = 8
 """With fewer rows than this, none can be told to be a stray."""
 
 _MOST_SHARE = 0.1
-_LEAST_DEVIATIONS = 5.0
-"""A stray lies at least so many standard deviations of the other rows from the fit."""
+_FALSE_ALARMS = 0.001
+"""By Student's t, normal noise would put a row as far off as a stray in this share of tables."""
+
+_FEWEST_FOR_TAILS, _TAILS_NATS = 20, 3.0
+"""With fewer rows, a formula that passes through half of them would seem to have heavy tails."""
 
 _PER_STRAY = 2.0
 """Nats for a stray's sign and order of magnitude."""
@@ -34,9 +39,27 @@ def find_strays(deviances: Floats, floor: float, n_fitted: int, gap: float) -> N
     n_kept = np.arange(n_rows - most, n_rows)
     with np.errstate(all="ignore"):
         spreads = np.cumsum(ordered)[n_kept - 1] / np.maximum(n_kept - n_fitted, 0)
-        far = ordered[n_kept] > _LEAST_DEVIATIONS**2 * np.maximum(spreads, floor)
+        far = ordered[n_kept] > _threshold(n_rows, n_fitted) * np.maximum(spreads, floor)
         far &= ordered[n_kept] >= gap**2 * ordered[n_kept - 1]
     return deviances >= ordered[n_kept[far.argmax()]] if far.any() else np.zeros(n_rows, bool)
+
+
+@lru_cache(256)
+def _threshold(n_rows: int, n_fitted: int) -> float:
+    """In variances."""
+    return float(stdtrit(max(n_rows - 1 - n_fitted, 1), _FALSE_ALARMS / 2 / n_rows)) ** 2
+
+
+def heavy_tailed_dispersion(deviances: Floats, counts: Floats, nats: float) -> float:
+    """The dispersion at which normal noise would be as likely as Cauchy's is for these rows.
+
+    Strays may be only the tip of such a tail, which a formula must not be paid for chasing.
+    """
+    if len(deviances) < _FEWEST_FOR_TAILS or not (square := np.median(deviances)) > 0:
+        return math.inf
+    with np.errstate(all="ignore"):
+        tails = np.average(np.log1p(deviances / square), weights=counts)
+        return float(square * np.pi / (2 * np.e) * np.exp(2 * tails + _TAILS_NATS / nats))
 
 
 def strays_nats(

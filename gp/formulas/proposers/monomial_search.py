@@ -171,7 +171,7 @@ class MonomialSearch:
             pinned=1.0 if turn.generation > 1 and rng.random() < 0.5 else 0.4,
         )
         criterion = Criterion.of(few.sample, few.sample.evidence, _SEARCH_PRECISION)
-        complexity = Complexity(few.language, len(few.sample.inputs))
+        complexity = Complexity(few.language)
         return _Steps(breeder, complexity, criterion.with_nats(nats))
 
     def _loss(self, tree: Tree) -> float:

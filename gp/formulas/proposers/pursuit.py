@@ -51,7 +51,7 @@ class Pursuit:
     def __init__(self, fitter: Fitter, dictionaries: dict[int, Dictionary], clock: Clock) -> None:
         self._fitter, self._dictionaries, self._clock = fitter, dictionaries, clock
         self._rows = rows = fitter.sample
-        self._complexity = Complexity(fitter.language, len(rows.inputs))
+        self._complexity = Complexity(fitter.language)
         self._criterion = Criterion.of(rows, rows.evidence, _PRECISION)
 
     def from_scratch(self, depth: int) -> list[Expression]:
