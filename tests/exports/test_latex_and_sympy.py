@@ -17,12 +17,12 @@ from gp.numeric.primitives import BUILT_IN
 X, Z = variable(0), variable(1)
 
 
-def symbolic(formula, names=("x", "z")):
-    return to_sympy(formula, [Feature(0), Feature(1)], names)
+def symbolic(formula, names=("x", "z"), to_print=False):
+    return to_sympy(formula, [Feature(0), Feature(1)], names, to_print)
 
 
 def latex(formula, names=("x", "z"), title="y", left_side=False):
-    return to_latex([symbolic(formula, names)], [title], names, left_side)
+    return to_latex([symbolic(formula, names, True)], [title], names, left_side)
 
 
 def test_an_absolute_value_is_of_real_numbers_in_the_users_own_symbols():
@@ -56,6 +56,20 @@ def test_no_formula_has_real_or_imaginary_parts(formula):
     ],
 )
 def test_powers_of_ten(formula, expected):
+    assert latex(formula) == expected
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        (call("exp", call("div", call("neg", X), number(11.8))), r"e^{- \frac{x}{11.8}}"),
+        (call("exp", call("div", X, number(95))), r"e^{\frac{x}{95}}"),
+        (call("div", Z, call("mul", number(0.3), X)), r"\frac{z}{0.3 \cdot x}"),
+        (call("square", call("mul", number(0.7), X)), r"0.7^{2} \cdot x^{2}"),
+        (call("exp", call("add", X, number(0.3))), "e^{0.3 + x}"),
+    ],
+)
+def test_numbers_stay_as_they_are_written(formula, expected):
     assert latex(formula) == expected
 
 

@@ -129,7 +129,7 @@ class FormulaModel(Exportable, ReadableModel):
         """The equation for LaTeX's math mode, with amsmath. Several always have left sides."""
         from gp.formulas.export.latex import to_latex
 
-        return to_latex(self._symbolic(), self.outputs_, column_names(self), left_side)
+        return to_latex(self._symbolic(to_print=True), self.outputs_, column_names(self), left_side)
 
     def to_graphviz(self) -> graphviz.Digraph:
         """The formula as a tree."""
@@ -213,10 +213,10 @@ class FormulaModel(Exportable, ReadableModel):
             return lowering.classify(values, self.class_shares_.tolist())
         return lowering.numbers(values, self.outputs_, is_table=hasattr(self, "transform"))
 
-    def _symbolic(self) -> list[Any]:
+    def _symbolic(self, to_print: bool = False) -> list[Any]:
         from gp.formulas.export.symbolic import to_sympy
 
-        return [to_sympy(formula, self.features_, column_names(self)) for formula in self._formulas]
+        return [to_sympy(f, self.features_, column_names(self), to_print) for f in self._formulas]
 
     def _text(self, formulas: Sequence[Expression]) -> str:
         names = column_names(self)

@@ -11,6 +11,8 @@ import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
+from gp.formulas.export.symbolic import Written
+
 _ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
 _ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
@@ -47,6 +49,7 @@ def to_latex(
     shown = {
         s: names[s.name] if s.name in inputs else f"\\left[{_text(s.name)}\\right]" for s in symbols
     }
+    shown |= {s: _number(float(s.name)) for s in symbols if isinstance(s, Written)}
     printer = _Printer({"symbol_names": shown, "mul_symbol": "dot"}, e_is_taken="e" in names)
     sides = [str(printer.doprint(expression)) for expression in expressions]
     if len(sides) == 1:

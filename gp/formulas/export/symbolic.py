@@ -13,6 +13,7 @@ from gp.formulas.export.text import known_numeral
 from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import BUILT_IN, Function
 
+_LARGEST_KEPT_EXACT = 64
 _OPERATORS: dict[str, Any] = {
     "add": operator.add,
     "sub": operator.sub,
@@ -33,8 +34,21 @@ class fill(sympy.Function):
         return value if x is sympy.nan else x if x.is_number else None
 
 
-def to_sympy(formula: Expression, features: Sequence[Feature], names: Sequence[str]) -> sympy.Expr:
-    """An indicator is a symbol such as `colour=red`. SymPy may reorder and cancel terms."""
+class Written(sympy.Symbol):
+    """A positive number that SymPy can't compute with. Its name is its digits."""
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 2, 0, "Number"  # So that it is printed before the symbols of a product
+
+
+def to_sympy(
+    formula: Expression, features: Sequence[Feature], names: Sequence[str], to_print: bool = False
+) -> sympy.Expr:
+    """An indicator is a symbol such as `colour=red`. SymPy may reorder and cancel terms.
+
+    `to_print` keeps the numbers as they are written, so that t/11.8 doesn't become 0.0847457*t.
+    """
 
     def on_number(value: float) -> sympy.Expr:
         if numeral := known_numeral(value):
@@ -54,7 +68,27 @@ def to_sympy(formula: Expression, features: Sequence[Feature], names: Sequence[s
         symbol = sympy.Symbol(name)
         return symbol if feature.value is None else fill(symbol, on_number(float(feature.value)))
 
-    return formula.fold(on_number, on_input, _apply)
+    return formula.fold(on_number, on_input, _apply_as_written if to_print else _apply)
+
+
+def _apply_as_written(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
+    """Hide the number that SymPy would invert, raise to a power, or take out of an exponent."""
+    if all(argument.is_number for argument in arguments):
+        return _apply(function, *arguments)
+    place, kept = int(function.name == "div"), list(arguments)
+    if function.name in ("div", "pow", "square", "sqrt") and not (kept[0].is_number and not place):
+        factor, rest = kept[place].as_coeff_Mul()
+        kept[place] = _written(factor) * rest
+    elif function.name == "exp":
+        term, rest = kept[0].as_coeff_Add()
+        kept[0] = _written(term) + rest
+    return _apply(function, *kept)
+
+
+def _written(number: sympy.Expr) -> sympy.Expr:
+    if number.is_Rational and max(abs(number.p), number.q) <= _LARGEST_KEPT_EXACT:
+        return number
+    return int(sympy.sign(number)) * Written(repr(abs(float(number))))
 
 
 def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
@@ -82,7 +116,7 @@ def _apply(function: Function, *arguments: sympy.Expr) -> sympy.Expr:
 
 def _with_large_numbers_inexact(expression: sympy.Expr) -> sympy.Expr:
     """Powers of powers of exact numbers would grow without end. So would exp(n*log(9*x))."""
-    if expression.is_Rational and max(abs(expression.p), expression.q) > 64:
+    if expression.is_Rational and max(abs(expression.p), expression.q) > _LARGEST_KEPT_EXACT:
         return sympy.Float(expression, 17)
     if expression.is_Add and expression.has(sympy.log):
         return sympy.Add(*map(_with_large_numbers_inexact, expression.args))
