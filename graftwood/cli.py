@@ -20,6 +20,7 @@ from graftwood.commands.console import Remarks, say
 COMMANDS: list[str] = [
     "fit",
     "predict",
+    "score",
     "show",
     "compare",
     "parity",

@@ -10,26 +10,46 @@ import pandas as pd
 import pyarrow as pa
 
 from evosearch.learning.reading import UnseenValuesWarning
+from graftwood.explanations import reasons
+from graftwood.measurements import has_errors
 from graftwood.tables.formats.sheet import Sheet
 from graftwood.tables.formats.sources import Source, open_sheet
 from graftwood.tables.inference.totals import ends_with_totals, ends_with_totals_label
-from graftwood.tables.names import locate
 from graftwood.tables.options import Hints
 from graftwood.tables.schema import Layout, Schema
-from graftwood.tables.stream import read_rows
+from graftwood.tables.stream import find_inputs, read_rows
 from graftwood.tables.write import write_table
 
 
 class Predictor:
     def __init__(
-        self, model: Any, schema: Schema | None, probabilities: bool, with_input: bool
+        self,
+        model: Any,
+        schema: Schema | None,
+        probabilities: bool,
+        with_input: bool,
+        explain: bool = False,
+        level: float | None = None,
     ) -> None:
+        """`level` asks for the interval that holds a new measurement with that chance."""
+        if level is not None and not has_errors(model):
+            why = (
+                "was saved without its errors: fit it again"
+                if hasattr(model, "predict_interval")
+                else f"is a {type(model).__name__}"
+            )
+            raise ValueError(
+                f"--interval needs a formula for numbers with its errors, and this {why}."
+            )
+        if explain and not hasattr(model, "predict"):
+            raise ValueError(f"A {type(model).__name__} has no predictions to explain.")
         if probabilities and not hasattr(model, "predict_proba"):
             raise ValueError(f"A {type(model).__name__} gives no probabilities.")
         self.model = model
         self.schema = schema or Schema(Layout(""), model.columns_)
         self.probabilities = probabilities
         self.with_input = with_input
+        self.explain, self.level = explain, level
         self.has_names = hasattr(model, "feature_names_in_")
         self.unseen: dict[tuple[str, bool], UnseenValuesWarning] = {}
 
@@ -37,7 +57,9 @@ class Predictor:
         """Write one row for each of the table's, and return remarks on what was read."""
         wanted = [column.name for column in self.schema.columns]
         with open_sheet(source, wanted, hints) as sheet:
-            write_table(self._blocks(sheet, self._places(wanted, sheet), hints), file, name)
+            write_table(
+                self._blocks(sheet, find_inputs(wanted, sheet, self.has_names), hints), file, name
+            )
         for warning in self.unseen.values():
             warnings.warn(warning, stacklevel=2)
         return sheet.remarks
@@ -72,16 +94,6 @@ class Predictor:
             else:
                 warnings.warn(new, stacklevel=2)
 
-    def _places(self, wanted: list[str], sheet: Sheet) -> list[int]:
-        if self.has_names or not set(wanted).isdisjoint(sheet.labels):
-            return locate(wanted, sheet.labels)
-        if len(sheet.names) != len(wanted):
-            raise ValueError(
-                f"The model learned from {len(wanted)} columns with no names, and the table has "
-                f"{len(sheet.names)}. Give just those, in order, or name them x0, x1 and so on."
-            )
-        return list(range(len(wanted)))
-
     def _results(self, frame: pd.DataFrame) -> dict[str, pa.Array]:
         model = self.model
         X = frame if self.has_names else frame.set_axis(range(frame.shape[1]), axis=1)
@@ -93,10 +105,17 @@ class Predictor:
         if predicted.ndim > 1:
             names = [f"prediction {number + 1}" for number in range(predicted.shape[1])]
         results = _named(names, predicted.reshape(len(X), -1))
-        if self.probabilities:
-            with warnings.catch_warnings(action="ignore"):  # `predict` has given them.
-                chances = model.predict_proba(X)
-            results |= _named([f"P({label})" for label in model.classes_], chances)
+        with warnings.catch_warnings(action="ignore"):  # `predict` has given them.
+            if self.probabilities:
+                results |= _named([f"P({c})" for c in model.classes_], model.predict_proba(X))
+            if self.level is not None:
+                numbers = [name.removeprefix("prediction") for name in names]
+                ends = [f"{end}{number}" for number in numbers for end in ("low", "high")]
+                results |= _named(ends, model.predict_interval(X, self.level).reshape(len(X), -1))
+            if self.explain:
+                for name, column in reasons(model, X).items():
+                    unique = f"term {name}" if name in results else name
+                    results[unique] = pa.array(column, from_pandas=True)
         return results
 
 

@@ -1,23 +1,25 @@
-"""What a target asks for, formulas or rules, and how a model of it is scored."""
+"""What a target asks for, formulas or rules, and what all kinds of model have in common."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
-from sklearn.metrics import r2_score
 
 import gabil
 import gp
 from evosearch.learning.columns import holds_classes, is_categorical
 from evosearch.learning.model import ReadableModel
-from evosearch.text import count, quote
+from evosearch.text import quote
 
 _TRIAL_ROWS, _TRIAL_GENERATIONS, _TRIAL_NODES = 1000, 5, 15
 _TRIAL_FUNCTIONS = "add", "sub", "mul", "div", "square", "min", "max", "abs"
 _EXACT = 1e-9
+_SHARED_PARAMETERS = {
+    *("random_state", "n_jobs", "max_time", "generations"),
+    *("class_weight", "min_precision", "monotonic"),
+}
 
 
 def choose_model(y: pd.Series, kind: str = "auto", X: pd.DataFrame | None = None) -> ReadableModel:
@@ -62,8 +64,7 @@ def _is_computed(y: pd.Series, X: pd.DataFrame | None) -> bool:
 def check_predictor(model: Any) -> None:
     if not (isinstance(model, ReadableModel) and hasattr(model, "predict")):
         raise ValueError(
-            "The model must be a SymbolicRegressor, SymbolicClassifier or GabilClassifier, "
-            f"not a {type(model).__name__}."
+            f"The model must be a Graftwood regressor or classifier, not a {type(model).__name__}."
         )
 
 
@@ -80,49 +81,44 @@ def as_target(y: pd.Series, model: ReadableModel) -> pd.Series:
     return y.astype(np.int64) if whole else y.map("{:.15g}".format).astype(object)
 
 
-def hold_back(y: pd.Series, share: float, classes: bool, seed: int) -> NDArray[np.bool_]:
-    """Mark a random share of the rows, or of each class. Every class keeps a row to learn from."""
-    order = np.random.default_rng(seed).permutation(len(y))
-    shuffled = y.iloc[order]
-    groups = shuffled.groupby(shuffled.to_numpy() if classes else np.zeros(len(y)), sort=False)
-    sizes = groups.transform("size")
-    held = np.empty(len(y), bool)
-    held[order] = groups.cumcount() < np.minimum(np.round(share * sizes), sizes - 1)
-    return held
+def kind_of_model(model: Any) -> str:
+    """The name that `choose_model` and `--model` have for it."""
+    if isinstance(model, gabil.GabilClassifier):
+        return "rules"
+    if hasattr(model, "functions"):
+        return "classifier" if is_classifier(model) else "formula"
+    return "scorecard"
 
 
-def scores(model: Any, X: Any, y: ArrayLike) -> dict[str, float]:
-    """Accuracy, or R², RMSE and MAE. The first is the headline."""
-    actual, predicted = np.asarray(y), model.predict(X)
-    if is_classifier(model):
-        return {"accuracy": float(np.mean(actual.ravel() == predicted))}
-    actual = actual.astype(float).reshape(predicted.shape)
-    if (undefined := ~np.isfinite(predicted)).any():
-        rows = count(undefined.sum(), "row")
-        warnings.warn(f"The formula has no value for {rows}, scored as the mean.", stacklevel=2)
-        predicted = np.where(undefined, actual.mean(axis=0), predicted)
-    errors = predicted - actual
-    return {
-        "R²": float(r2_score(actual, predicted)) if len(actual) > 1 else np.nan,
-        "RMSE": float(np.sqrt(np.mean(errors**2))),
-        "MAE": float(np.mean(np.abs(errors))),
-    }
+def kinds_for(model: Any) -> list[str]:
+    """The kinds of model that could stand in for this one, its own first."""
+    kinds = (
+        ["rules", "scorecard", "classifier"] if is_classifier(model) else ["formula", "scorecard"]
+    )
+    return list(dict.fromkeys([kind_of_model(model), *kinds]))
 
 
-def commonest_class_accuracy(learned: ArrayLike, scored: ArrayLike) -> str:
-    """The score to beat."""
-    commonest = pd.Series(np.ravel(learned)).mode()[0]
-    return show_score("accuracy", float(np.mean(np.ravel(scored) == commonest)))
+def similar_model(model: Any, kind: str) -> Any:
+    """A default estimator of a kind, with this one's seed, limits and operating point."""
+    other = _estimator(kind, is_classifier(model))
+    shared = other.get_params().keys() & model.get_params().keys() & _SHARED_PARAMETERS
+    return other.set_params(**{name: getattr(model, name) for name in shared})
 
 
-def show_score(name: str, value: float) -> str:
-    if name == "accuracy":
-        return (
-            f"{value:.1%}" if value < 0.999 or value == 1 else f"{np.floor(value * 1e4) / 1e4:.2%}"
-        )
-    return f"{value:z.4f}" if name == "R²" and value > -100 else f"{value:.4g}"
+def _estimator(kind: str, classes: bool) -> Any:
+    if kind == "rules":
+        return gabil.GabilClassifier()
+    if kind == "scorecard":
+        return gabil.ScorecardClassifier() if classes else gabil.ScorecardRegressor()
+    return gp.SymbolicClassifier() if classes else gp.SymbolicRegressor()
 
 
 def size_unit(model: Any) -> str:
     """What the model's `size_` counts."""
-    return "conditions" if hasattr(model, "rules_") else "nodes"
+    return "nodes" if hasattr(model, "functions") else "conditions"
+
+
+def place_in_front(model: Any) -> int | None:
+    """Where the model in use stands in its front. An edited one may not be there."""
+    sizes = [entry.size for entry in model.pareto_front_]
+    return getattr(model, "chosen_", sizes.index(model.size_) if model.size_ in sizes else None)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 import msgspec
+import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
@@ -20,7 +21,7 @@ from evosearch.learning.cells.spelling import (
     fold_label,
     tidy,
 )
-from evosearch.learning.columns import Kind, as_categories, has_zone, kind_of
+from evosearch.learning.columns import Kind, as_categories, as_numbers, has_zone, kind_of
 
 MOST_CATEGORIES_LISTED = 60
 """Up to this many, all of a used column's categories are kept, so that new ones are noticed."""
@@ -47,6 +48,7 @@ class ColumnDescription(msgspec.Struct, frozen=True, omit_defaults=True, dict=Tr
         unit: What was written beside the numbers. "%" divides them by 100.
         date_order: The order of dates that are text with the year last, if training showed one.
         zoned: Whether training's times had a time zone or an offset.
+        span: The least and the greatest number in training, if the model uses the column.
     """
 
     name: str
@@ -62,6 +64,7 @@ class ColumnDescription(msgspec.Struct, frozen=True, omit_defaults=True, dict=Tr
     unit: str = ""
     date_order: Literal["", "day-first", "month-first"] = ""
     zoned: bool = False
+    span: tuple[float, float] | None = None
 
     @property
     def gap_words(self) -> frozenset[str]:
@@ -128,9 +131,10 @@ def describe_columns(
 def _describe(cells: pd.Series, name: str, booleans: Kind) -> ColumnDescription:
     kind = booleans if (found := kind_of(cells)) == "boolean" else found
     if kind != "category":
-        return ColumnDescription(
-            name, kind, cells.hasnans, zoned=kind == "time" and has_zone(cells)
-        )
+        numbers = as_numbers(cells, name)
+        low, high = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
+        zoned, span = kind == "time" and has_zone(cells), (low, high) if low <= high else None
+        return ColumnDescription(name, kind, cells.hasnans, zoned=zoned, span=span)
     ordered = bool(getattr(cells.dtype, "ordered", False))
     categories = as_categories(cells).values
     if ordered:  # The whole scale, with the steps that training lacks

@@ -117,6 +117,8 @@ class ReadableModel(BaseEstimator):
         """Keep the categories that the front names, and a used column's scale or short list."""
         used, columns = self._used_columns(), []
         for index, (column, named) in enumerate(zip(self.columns_, self.categories_, strict=True)):
+            if index not in used:  # The ends of a range are cells too.
+                column = msgspec.structs.replace(column, span=None)
             if column.ordered:
                 whole = index in used or bool(named)
             else:

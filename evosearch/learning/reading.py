@@ -161,22 +161,23 @@ class UnseenValuesWarning(UserWarning):
         return f"{start} categories that the model never saw, such as {such_as}, in {rows}."
 
 
+def unseen_categories(column: ColumnDescription, read: Categories) -> dict[Category, int]:
+    """The rows of each category that training is known not to have had."""
+    rows = np.bincount(read.codes + 1, minlength=len(read.values) + 1)[1:].tolist()
+    known, keys = set(column.categories), {fold_label(str(c)) for c in column.categories}
+    # Even a list that is not complete has all of training's spellings of its own words.
+    return {
+        value: n
+        for value, n in zip(read.values, rows, strict=True)
+        if value not in known and (column.complete or fold_label(str(value)) in keys)
+    }
+
+
 def warn_of_unseen(column: ColumnDescription, read: Floats | Categories, gaps: bool) -> None:
     """Warn of the categories that training never had and, if asked, of such gaps."""
-    if isinstance(read, Categories):
-        n_gaps, *rows = np.bincount(read.codes + 1, minlength=len(read.values) + 1).tolist()
-        known, keys = set(column.categories), {fold_label(str(c)) for c in column.categories}
-        # Even a list that is not complete has all of training's spellings of its own words.
-        new = {
-            value: n
-            for value, n in zip(read.values, rows, strict=True)
-            if value not in known and (column.complete or fold_label(str(value)) in keys)
-        }
-        if new:
-            warnings.warn(
-                UnseenValuesWarning(column.name, sum(new.values()), list(new)), stacklevel=5
-            )
-    else:
-        n_gaps = int(np.isnan(read).sum()) if gaps and not column.gaps else 0
-    if gaps and n_gaps and not column.gaps:
-        warnings.warn(UnseenValuesWarning(column.name, n_gaps), stacklevel=5)
+    if isinstance(read, Categories) and (new := unseen_categories(column, read)):
+        warnings.warn(UnseenValuesWarning(column.name, sum(new.values()), list(new)), stacklevel=5)
+    if gaps and not column.gaps:
+        missing = read.codes < 0 if isinstance(read, Categories) else np.isnan(read)
+        if missing.any():
+            warnings.warn(UnseenValuesWarning(column.name, int(missing.sum())), stacklevel=5)

@@ -47,6 +47,10 @@ class ModelOptions:
         str | None,
         typer.Option(metavar="NAME", help="For numbers: squared_error, absolute_error or huber."),
     ] = None
+    noise: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For a formula: even, relative or counts, if you know."),
+    ] = None
     balanced: Annotated[
         bool, typer.Option("--balanced", help="For rules: give each class the same weight.")
     ] = False
@@ -55,10 +59,14 @@ class ModelOptions:
     ] = None
     generations: Generations = None
 
-    def estimator_for(self, X: "pd.DataFrame", y: "pd.Series") -> "ReadableModel":
+    def estimator_for(
+        self, X: "pd.DataFrame", y: "pd.Series", measured: bool = False
+    ) -> "ReadableModel":
+        """`measured` says that the target has error bars, and so holds no classes."""
         from graftwood.tasks import choose_model
 
-        model = choose_model(y, self.kind, None if self.balanced else X)
+        kind = Kind.formula if self.kind == Kind.auto and (measured or self.noise) else self.kind
+        model = choose_model(y, kind, None if self.balanced else X)
         known = model.get_params()
         names = self.functions and tuple(self.functions.replace(",", " ").split())
         for option, parameter, value in [
@@ -66,6 +74,7 @@ class ModelOptions:
             ("--functions", "functions", names),
             ("--start", "initial_formulas", self.start),
             ("--loss", "loss", self.loss),
+            ("--noise", "noise", self.noise and self.noise.lower()),
             ("--balanced", "class_weight", self.balanced and "balanced"),
             ("--population", "population_size", self.population),
             ("--generations", "generations", self.generations),

@@ -31,7 +31,17 @@ Checkpoint = Annotated[
         "--checkpoint", metavar="FILE", help="Save progress here; the same command resumes."
     ),
 ]
+TestTable = Annotated[
+    str | None,
+    typer.Option("--test", metavar="TABLE", help="Learn from every row, and score on this table."),
+]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress or remarks.")]
+
+
+def check_one_split(**options: Any) -> None:
+    given = [f"--{name.replace('_', '-')}" for name, value in options.items() if value is not None]
+    if len(given) > 1:
+        raise ValueError(f"{given[0]} and {given[1]} each say which rows to score on. Use one.")
 
 
 def search_settings(

@@ -12,6 +12,8 @@ from graftwood.commands.outputs import check_outputs, file_or_standard_output
 from graftwood.commands.table_options import TableFile, hint_options
 from graftwood.tables.options import Hints
 
+_USUAL_LEVEL = 0.95
+
 
 @option_group("hints", hint_options, without=("category", "keep", "ignore"))
 def predict(
@@ -24,6 +26,15 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add a column for each class.")
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each row's rule, or what each term adds.")
+    ] = False,
+    interval: Annotated[
+        bool, typer.Option("--interval", help="Add the range that a new measurement should lie in.")
+    ] = False,
+    level: Annotated[
+        float | None, typer.Option(metavar="CHANCE", help="That it does: 0.95 by default.")
+    ] = None,
     with_input: Annotated[
         bool, typer.Option("--with-input", help="Start each row with the table's own cells.")
     ] = False,
@@ -43,7 +54,10 @@ def predict(
 
     from graftwood.predictions import Predictor
 
-    predictor = Predictor(model, schema, probabilities, with_input)
+    if level is not None and not 0 < level < 1:
+        raise ValueError(f"--level must lie between 0 and 1, as 0.95 does, not {level:g}.")
+    level = level or (_USUAL_LEVEL if interval else None)
+    predictor = Predictor(model, schema, probabilities, with_input, explain, level)
     with file_or_standard_output(out) as file:
         remarks = predictor.write(table, hints, file, out.name if out else "")
     for remark in [] if quiet else remarks:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from graftwood.commands.console import aligned, print_lines
+from graftwood.commands.console import aligned, print_lines, say
 from graftwood.commands.options import ModelFile
 from graftwood.commands.outputs import (
     check_outputs,
@@ -21,6 +21,7 @@ from graftwood.commands.outputs import (
 class Format(StrEnum):
     text = "text"
     front = "front"
+    constants = "constants"
     latex = "latex"
     sql = "sql"
     excel = "excel"
@@ -117,7 +118,7 @@ def show(
     """Show a saved model as text, LaTeX, SQL, an Excel formula, code or a picture.
 
     The format "front" lists the best model found at each size, and "json" saves the one that
-    --size chose.
+    --size chose. "constants" gives a formula's constants with their errors.
     """
     from graftwood.model_files import load_with_schema, save
 
@@ -141,8 +142,12 @@ def show(
     if out and form == Format.json:
         check_replaces_a_model(out)
         save(model, out, schema)
-    elif not out and form in (Format.text, Format.front):
+    elif not out and form in (Format.text, Format.front, Format.constants):
         print_lines(_export(model, form).decode())
+        # As remarks, so that a script still gets the formula alone.
+        if form == Format.text and (lines := _constants(model)):
+            for line in ["", *lines]:
+                say(line)
     else:
         exported = _export(model, form, **options)
         with file_or_standard_output(out) as file:
@@ -182,6 +187,9 @@ def _export(model: Any, form: Format, **options: Any) -> bytes:
         text = model.to_graphviz().source
     elif form == Format.front:
         text = _front(model)
+    elif form == Format.constants:
+        if not (text := "\n".join(_constants(model))):
+            raise ValueError("Only a formula for numbers has errors, and not one saved by 0.1.0.")
     elif form == Format.text:
         text = model.export_text()
     elif form != Format.latex:
@@ -194,10 +202,19 @@ def _export(model: Any, form: Format, **options: Any) -> bytes:
 
 
 def _front(model: Any) -> str:
-    rows = [["", "size", "training error", "model"]]
-    for entry in model.pareto_front_:
+    from graftwood.measurements import front_rows
+    from graftwood.tasks import place_in_front
+
+    headings, *numbers = front_rows(model)
+    rows, chosen = [["", *headings, "model"]], place_in_front(model)
+    for place, entry in enumerate(model.pareto_front_):
         first, *others = str(entry).splitlines()
-        mark = "*" if entry.size == model.size_ else ""
-        rows += [[mark, str(entry.size), f"{entry.error:.4g}", first]]
-        rows += [["", "", "", line] for line in others]
-    return "\n".join(aligned(rows, right=(1, 2)))
+        rows += [["*" if place == chosen else "", *numbers[place], first]]
+        rows += [["", *[""] * len(headings), line] for line in others]
+    return "\n".join(aligned(rows, right=range(1, len(headings) + 1)))
+
+
+def _constants(model: Any) -> list[str]:
+    from graftwood.commands.verdicts import measurement_lines
+
+    return measurement_lines(model)

@@ -1,6 +1,7 @@
 """The options of every command that reads a table, and the account of how it was read."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -8,13 +9,13 @@ import typer
 from evosearch.text import count
 from graftwood.commands.console import aligned, say
 from graftwood.commands.model_options import Kind, ModelOptions
+from graftwood.commands.row_options import RowOptions
 from graftwood.tables.options import Hints
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from evosearch.learning.model import ReadableModel
     from graftwood.tables.read import Table
+    from graftwood.validation.examples import Examples
+    from graftwood.validation.plan import Plan
 
 TableFile = Annotated[
     str, typer.Argument(metavar="TABLE", help="CSV, TSV, gzip, Excel or Parquet; - reads a pipe.")
@@ -51,26 +52,56 @@ def hint_options(
 
 
 def read_task(
-    source: str, target: str, choices: ModelOptions, hints: Hints, quiet: bool
-) -> tuple["Table", "pd.Series", "ReadableModel"]:
+    source: str, target: str, choices: ModelOptions, hints: Hints, quiet: bool, columns: RowOptions
+) -> tuple["Table", "Examples", Any]:
     """Read the table, choose an estimator for its target, and say how both went."""
-    from graftwood.tables.read import read_table
-
-    table = read_table(source, target, hints)
+    table, known = columns.read_table(source, target, hints)
 
     from sklearn.base import is_classifier
+    from sklearn.utils.validation import has_fit_parameter
 
     from graftwood.tasks import as_target
+    from graftwood.validation.examples import Examples
 
     if not quiet:
         _describe(table)
-    model = choices.estimator_for(table.X, table.y)
-    y = as_target(table.y, model)
+    model = choices.estimator_for(table.X, table.y, measured=bool(columns.sigma))
+    if columns.sigma and not has_fit_parameter(model, "sigma"):
+        raise ValueError(f"--sigma doesn't apply to a {type(model).__name__}. Use --model formula.")
+    rows = Examples(table.X, as_target(table.y, model), table.lines, **known)
     if not quiet:
         if choices.kind == Kind.auto and is_classifier(model) and table.y.dtype.kind in "fi":
             say("The target's few values are taken as classes; --model formula fits numbers.")
         say("")
-    return table, y, model
+    return table, rows, model
+
+
+def read_test(
+    source: str,
+    table: "Table",
+    train: "Examples",
+    model: Any,
+    columns: RowOptions,
+    hints: Hints,
+    quiet: bool,
+) -> "Plan":
+    """Read a table to score on, with its cells spelled as those of the training table are."""
+    from sklearn.base import is_classifier
+
+    from graftwood.validation.plan import plan_with_test
+
+    classes = train.y.unique().tolist() if is_classifier(model) else None
+    try:  # Lines to skip are those of the training file.
+        test, remarks = columns.read_more(
+            source, table.schema, classes, replace(hints, skip_line=())
+        )
+    except ValueError as error:
+        raise ValueError(f"In the test table: {error}") from None
+    if not (plan := plan_with_test(train, test)).test:
+        raise ValueError("Every row of the test table is in the training table too.")
+    for remark in [] if quiet else [*(f"In the test table: {r}" for r in remarks), *plan.remarks]:
+        say(remark)
+    return plan
 
 
 def _describe(table: "Table") -> None:

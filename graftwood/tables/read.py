@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from evosearch.learning.cells.text import Cells, same_cells
 from evosearch.text import count, quote
@@ -31,6 +32,7 @@ class Table:
         form: The kind of file, in words.
         readings: How each column was read, or why it was left out.
         remarks: The rows that were left out.
+        lines: Each row's line in the file.
     """
 
     X: pd.DataFrame = field(repr=False)
@@ -39,6 +41,7 @@ class Table:
     form: str
     readings: dict[str, str]
     remarks: list[str]
+    lines: NDArray[np.int64] = field(repr=False)
 
 
 def read_table(source: Source, target: str, hints: Hints | None = None) -> Table:
@@ -61,9 +64,10 @@ def read_table(source: Source, target: str, hints: Hints | None = None) -> Table
             )
         (place,) = locate([target], sheet.labels)
         target = sheet.labels[place]
-        columns, repeated = _columns(sheet, _labelled_rows(sheet, place, hints))
+        block = labelled_rows(sheet, place, hints)
+        (columns, repeated), lines = _columns(sheet, block), block.lines
     inferred = _infer(columns, target, sheet, hints)
-    del columns
+    del columns, block
     pa.default_memory_pool().release_unused()  # The text, which is larger than its values
     readings = {name: read.account for name, read in inferred.items()}
     y = _target(inferred.pop(target), target)
@@ -74,14 +78,15 @@ def read_table(source: Source, target: str, hints: Hints | None = None) -> Table
     X = pd.DataFrame({column.name: values for column, values in used}, copy=False)
     if not (known := y.notna()).all():
         X, y = X[known].reset_index(drop=True), y[known].reset_index(drop=True)
+        lines = lines[known]
         sheet.remarks.append(f"Left out {count((~known).sum(), 'row')} with no {quote(target)}.")
     if y.dtype.kind == "f" and (y % 1 == 0).all() and y.abs().max() < _LARGEST_EXACT_WHOLE:
         y = y.astype(np.int64)
     schema = Schema(Layout(target, sheet.separator, repeated), [column for column, _ in used])
-    return Table(X, y, schema, sheet.form, readings, sheet.remarks)
+    return Table(X, y, schema, sheet.form, readings, sheet.remarks, lines)
 
 
-def _labelled_rows(sheet: Sheet, target: int, hints: Hints) -> Block:
+def labelled_rows(sheet: Sheet, target: int, hints: Hints) -> Block:
     """Footnotes, totals and empty rows go first, before they confuse the reading of a column."""
     block, name = _whole(sheet), quote(sheet.labels[target])
     if ends_with_totals(sheet, block, hints):

@@ -6,7 +6,28 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from evosearch.learning.cells.spelling import Category
 from evosearch.learning.description import ColumnDescription
+
+
+@dataclass
+class Record:
+    """How a model did when it was fitted, for `graftwood score` to set beside how it does now.
+
+    Attributes:
+        model: A digest of the model's text. The record says nothing of any other model.
+        scored_on: The rows behind the scores, in words.
+        scores: Those that had a value.
+        focus: Of two classes, the one that the scores are about.
+        parts: For each rule or term, the training rows that it applied to, their share of all, and
+            the means of their target and of what the term adds.
+    """
+
+    model: str
+    scored_on: str
+    scores: dict[str, float]
+    focus: Category | None
+    parts: list[tuple[int, float, float | None, float | None]]
 
 
 @dataclass
@@ -19,12 +40,14 @@ class Layout:
         repeated: The names that stood above several different columns.
         untyped: Whether the model predates descriptions of columns and came from no file. Its
             numbers may then be any kind of value, and its categories may be padded.
+        record: What `graftwood fit` measured.
     """
 
     target: str
     separator: str = ""
     repeated: list[str] = field(default_factory=list)
     untyped: bool = False
+    record: Record | None = None
 
 
 @dataclass
@@ -52,5 +75,5 @@ def _combined(learned: ColumnDescription, read: ColumnDescription) -> ColumnDesc
     """The file's spelling, unless the column was changed between reading and fitting."""
     alike = (learned.kind == "category") == (read.kind == "category")
     if alike and (not read.complete or set(learned.categories) <= set(read.categories)):
-        return replace(read, gaps=learned.gaps)
+        return replace(read, gaps=learned.gaps, span=learned.span)
     return learned

@@ -12,8 +12,24 @@ from evosearch.learning.reading import ValueReader, parse, read_column
 from evosearch.text import quote
 from graftwood.tables.formats.sheet import Block, Sheet
 from graftwood.tables.inference.categories import holds_text
+from graftwood.tables.names import locate
 from graftwood.tables.options import Hints
 from graftwood.tables.schema import Schema
+
+
+def find_inputs(
+    wanted: Sequence[str], sheet: Sheet, named: bool, without: Sequence[int] = ()
+) -> list[int]:
+    """The places of a model's inputs. If they had no names, all but `without` may do."""
+    if named or not set(wanted).isdisjoint(sheet.labels):
+        return locate(wanted, sheet.labels)
+    places = [place for place in range(len(sheet.names)) if place not in without]
+    if len(places) != len(wanted):
+        raise ValueError(
+            f"The model learned from {len(wanted)} columns with no names, and the table has "
+            f"{len(places)}. Give just those, in order, or name them x0, x1 and so on."
+        )
+    return places
 
 
 def read_rows(

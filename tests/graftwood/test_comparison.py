@@ -1,23 +1,36 @@
 """Our models beside decision trees."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
-from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, StratifiedKFold, cross_val_score
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, StratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gabil import GabilClassifier
 from gp import SymbolicRegressor
-from graftwood import compare, tasks
+from graftwood import compare
 from graftwood.baselines import losses_when_pruned
+from graftwood.validation.comparison import change
+from graftwood.validation.examples import Examples
+from graftwood.validation.outcomes import Outcomes
 
-BASELINES = ["pruned tree", "default tree", "gradient boosting"]
+BASELINES = ["pruned tree", "default tree", "gradient boosting", "logistic regression"]
+
+
+def iris():
+    table = load_iris(as_frame=True).frame.drop_duplicates()
+    return table.drop(columns="target"), table["target"]
 
 
 def test_scores_are_those_of_scikit_learns_cross_validation():
-    X, y = load_iris(return_X_y=True)
+    X, y = iris()
     model = GabilClassifier(generations=3, random_state=1)
     result = compare(X, y, model, cv=2)
     expected = cross_val_score(model, X, y, cv=StratifiedKFold(2, shuffle=True, random_state=0))
@@ -52,8 +65,8 @@ def test_pruning_agrees_with_scikit_learns(tree):
 
 
 def test_a_splitter_gives_the_folds():
-    X, y = load_iris(return_X_y=True)  # Sorted by class, so no fold's class was ever seen
-    result = compare(X, y, GabilClassifier(generations=1), cv=KFold(3))
+    X, y = iris()  # No fold's class was ever seen
+    result = compare(X, y, GabilClassifier(generations=1), cv=LeaveOneGroupOut(), groups=y)
     assert (result["score"] == 0).all()
 
 
@@ -66,8 +79,11 @@ def test_the_command(run, write, houses):
     table = write(houses.drop(columns="price").to_csv(index=False))
     code, text, _ = run("compare", table, "-t", "verdict", "--folds", 2, "--generations", 2)
     assert code == 0
-    assert text.split()[:4] == ["model", "accuracy", "conditions", "seconds"]
-    assert text.splitlines()[2].split()[:6] == ["pruned", "tree", "100.0%", "±", "0.0%", "1"]
+    assert text.split()[:6] == ["model", "accuracy", "AUC", "size", "change", "seconds"]
+    assert re.search(r"pruned tree +100.0% ± 0.0% +1.000 +1 condition +0.0% ", text)
+    assert re.search(r"\n  GabilClassifier +region\n", text)
+    assert "SymbolicClassifier" in text
+    assert "for class buy" in text
 
 
 @pytest.mark.parametrize(
@@ -79,8 +95,62 @@ def test_bad_input(y, cv, message):
         compare([[1], [2], [3]], y, cv=cv)
 
 
-def test_a_row_with_no_prediction_is_scored_as_the_mean():
-    model = SymbolicRegressor()
-    model.predict = lambda X: np.array([1, 2, np.nan])
-    with pytest.warns(UserWarning, match="no value for 1 row"):
-        assert tasks.scores(model, None, [1, 2, 6])["MAE"] == 1
+@pytest.fixture(scope="module")
+def rare():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1500, 2)), columns=["a", "b"])
+    return X, pd.Series(rng.uniform(size=1500) < 1 / (1 + np.exp(3.3 - 1.2 * X["a"])), name="y")
+
+
+def test_groups_weights_and_a_scorer_mean_what_they_do_in_scikit_learn(rare):
+    X, y = rare
+    groups, weights = np.arange(len(y)) % 7, np.random.default_rng(0).uniform(0.5, 1.5, len(y))
+    model, cv = GabilClassifier(generations=2), GroupKFold(2)
+    result = compare(X, y, model, cv=cv, groups=groups, scoring="roc_auc", sample_weight=weights)
+    assert (result["metric"] == "roc_auc").all()
+    assert result["score"].tolist() == pytest.approx(result["AUC"].tolist())
+    losses = []
+    for train, test in cv.split(X, y, groups):
+        peer = make_pipeline(StandardScaler(), LogisticRegression())
+        peer.fit(X.iloc[train], y[train], logisticregression__sample_weight=weights[train])
+        chances = peer.predict_proba(X.iloc[test])
+        losses.append(log_loss(y[test], chances, sample_weight=weights[test]))
+    assert result["log loss"]["logistic regression"] == pytest.approx(np.mean(losses), rel=1e-3)
+
+
+def test_peers_share_a_balanced_operating_point_and_keep_their_chances(rare):
+    plain, balanced = (
+        compare(*rare, GabilClassifier(generations=2, class_weight=weight), cv=2, scoring="recall")
+        for weight in (None, "balanced")
+    )
+    peer = "logistic regression"
+    assert plain["score"][peer] < 0.2 < 0.6 < balanced["score"][peer]
+    assert balanced["accuracy"][peer] < 0.8
+    assert balanced["log loss"][1:].tolist() == plain["log loss"][1:].tolist()
+    assert plain["AUC"]["pruned tree"] > 0.6
+
+
+def test_copies_give_no_model_a_lead():
+    rng = np.random.default_rng(0)
+    rows = np.repeat(np.arange(120), 5)
+    X, y = rng.uniform(size=(120, 3))[rows], rng.integers(0, 2, 120)[rows]
+    for cv in (2, [(np.arange(302), np.arange(302, 600))]):
+        assert compare(X, y, GabilClassifier(generations=2), cv=cv)["score"].max() < 0.65
+
+
+def test_a_model_that_changes_between_folds_says_so(rare):
+    result = compare(*rare, [GabilClassifier(generations=2)] * 2, cv=2)
+    assert list(result.index[:2]) == ["GabilClassifier", "GabilClassifier 2"]
+    assert result["change"]["logistic regression"] < result["change"]["default tree"] / 4
+    assert result["inputs"]["default tree"] is None
+
+
+def test_change_is_the_mean_distance_between_folds():
+    rows = Examples.of([[0], [0]], [0.0, 4.0])
+    probes = [Outcomes(rows, np.array(predicted)) for predicted in ([0, 4], [1, 4], [1, 4])]
+    assert change(probes) == pytest.approx((0.5 + 0.5 + 0) / 3 / 2)
+
+
+def test_an_unknown_score_is_refused(rare):
+    with pytest.raises(ValueError, match="AUC, log loss"):
+        compare(*rare, GabilClassifier(), scoring="R²")

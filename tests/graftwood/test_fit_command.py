@@ -35,7 +35,7 @@ def test_a_formula_is_printed_with_its_held_back_error(run, table, tmp_path):
     code, text, remarks = run("fit", table, "-t", "PRICE", "--ignore", "verdict", "-o", out, *QUICK)
     assert code == 0
     assert graftwood.load(out).export_text().strip() in text
-    assert "On 24 held-back rows: R² 1.0000" in text
+    assert "On 120 rows, by 5-fold cross-validation: R² 1.0000" in text
     assert "identifier" in remarks
     assert "dates from 2024-01" in remarks
 
@@ -46,7 +46,9 @@ def test_the_held_back_rows_are_never_learned_from(run, write, monkeypatch):
     monkeypatch.setattr(SymbolicRegressor, "fit", lambda m, X, y: seen.append(X) or fit(m, X, y))
     y = np.random.default_rng(0).normal(size=50)
     path = write(pd.DataFrame({"x": x, "y": y}).to_csv(index=False))
-    text = run("fit", path, "-t", "y", "-o", path.with_suffix(".json"), *QUICK).out
+    text = run(
+        "fit", path, "-t", "y", "-o", path.with_suffix(".json"), "--hold-back", 0.2, *QUICK
+    ).out
     held = ~np.isin(x, seen[0]["x"])
     predicted = graftwood.load(path.with_suffix(".json")).predict(pd.DataFrame({"x": x[held]}))
     assert held.sum() == 10
@@ -62,7 +64,7 @@ def test_a_class_target(run, table, tmp_path, kind, estimator):
         "fit", table, "-t", "verdict", "--model", kind, "-o", out, "-q", *QUICK
     )
     assert code == 0, remarks
-    assert "held-back rows: accuracy 100.0%" in text
+    assert "cross-validation: accuracy 100.0%" in text
     assert type(graftwood.load(out)) is estimator
 
 
@@ -72,11 +74,6 @@ def test_a_class_target(run, table, tmp_path, kind, estimator):
 )
 def test_which_numbers_are_classes(values, classes):
     assert tasks.holds_classes(pd.Series(values, dtype=float)) == classes
-
-
-def test_every_class_keeps_a_row_to_learn_from():
-    y = pd.Series(["common"] * 50 + ["pair"] * 2 + ["alone"])
-    assert y[tasks.hold_back(y, 0.8, True, 0)].value_counts().to_dict() == {"common": 40, "pair": 1}
 
 
 @pytest.mark.parametrize(
@@ -265,7 +262,7 @@ def test_a_few_whole_numbers_that_a_formula_gives_exactly_get_it(run, write, tmp
 def test_a_sweep_gives_its_law(run, write):
     sweep = pd.DataFrame({"temperature": np.arange(20, 81), "pressure": np.arange(61) % 7 + 1})
     table = write(sweep.assign(rate=0.3 * sweep.prod(axis=1)).to_csv(index=False))
-    assert "held-back rows: R² 1.0000" in run("fit", table, "-t", "rate", *QUICK).out
+    assert "cross-validation: R² 1.0000" in run("fit", table, "-t", "rate", *QUICK).out
 
 
 def test_a_checkpoint_that_cannot_be_written_does_not_cost_the_model(run, table, monkeypatch):

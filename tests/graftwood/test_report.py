@@ -1,22 +1,29 @@
-"""The report, in a real browser, and its plots."""
+"""The report, in a real browser."""
 
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 import graftwood
-from gabil import GabilClassifier
-from gp import SymbolicClassifier
+from gp import SymbolicRegressor
+from graftwood.report import pictures
 
 MARKUP = [
     "<script>window.hacked=1</script>",
     '"><img src=x onerror="window.hacked=1">',
     "</svg></title>{{7*7}} $\\frac$ 温度 &lt;",
 ]
+OVERLAPPING_LABELS = """[...document.querySelectorAll("figure:not(.natural) svg")].flatMap(svg => {
+    const labels = [...svg.querySelectorAll("text")].map(t => [t, t.getBoundingClientRect()]);
+    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+    return labels.filter(([t, a]) => labels.some(([u, b]) => t !== u && meet(a, b)))
+        .map(([t]) => t.textContent);
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -53,58 +60,92 @@ def test_the_page_is_whole_offline_and_its_text_stays_text(run, write, browser, 
     assert page.locator("script, img, link, iframe").count() == 0
     assert page.title() == page.inner_text("h1") == f"A model of {MARKUP[2]}"
     assert page.text_content("pre") == graftwood.load(saved).export_text()
-    assert MARKUP[0] in page.text_content("#model svg")
-    assert page.inner_text("#scores dd") in outcome.out.splitlines()[-1]
-    assert page.inner_text("#scores dd") in page.text_content("#alternatives .ours")
+    assert MARKUP[0] in page.text_content("#diagram svg")
+    assert page.inner_text("#scores dd") in outcome.out.split("cross-validation")[1]
     assert "pruned tree" in page.inner_text("#comparison")
-    for section in ("model", "predictions", "front", "progress"):
-        assert page.locator(f"#{section} svg").bounding_box()["height"] > 20
     for summary in page.locator("summary").all():
         summary.click()
+    for section in ("diagram", "predictions", "front", "progress"):
+        assert page.locator(f"#{section} svg").bounding_box()["height"] > 20
     assert MARKUP[1] in page.inner_text("#columns")
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
-def axes():
-    return Figure().add_subplot()
+def curve():
+    t = np.linspace(0, 60, 30).round(1)
+    voltage = 5 * np.exp(-t / 12) + np.random.default_rng(0).normal(0, 0.05, 30)
+    return pd.DataFrame({"t": t, "error": 0.05, "y": voltage.round(3)}), ["--sigma", "error"]
 
 
-def test_the_plots_draw_the_models_own_numbers(formula_file, houses):
-    model = graftwood.load(formula_file)
-    X, y = houses[model.feature_names_in_], houses["price"] + 1
-    front = graftwood.plot_front(model, axes()).lines
-    assert front[0].get_xydata().tolist() == [[e.size, e.error] for e in model.pareto_front_]
-    assert list(front[1].get_xdata()) == [model.size_]
-    progress = graftwood.plot_progress(model, axes()).lines[0]
-    assert list(progress.get_ydata()) == model.logbook_.select("best")
-    points = graftwood.plot_predictions(model, X, y, axes()).lines[0].get_xydata()
-    assert sorted(map(tuple, points)) == sorted(zip(y, model.predict(X), strict=True))
+def prices():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(1, 9, (400, 3)).round(2), columns=["area", "age", "rooms"])
+    table["a district with a very long name indeed"] = district = rng.choice(
+        ["north", "south"], 400
+    )
+    price = table.iloc[:, :3] @ [40_000, -9000, 15_000] + 80_000 * (district == "north") + 1e5
+    return table.assign(y=(price + rng.normal(0, 27_000, 400)).round()), []
 
 
-def test_the_confusion_matrix_has_a_row_for_each_actual_class(rules_file, houses):
-    model = graftwood.load(rules_file)
-    ax = graftwood.plot_predictions(model, houses[model.feature_names_in_], ["buy"] * 120, axes())
-    buys = (houses["verdict"] == "buy").sum()
-    assert ax.collections[0].get_array().tolist() == [[buys, 120 - buys], [0, 0]]
+def rare_class():
+    rng = np.random.default_rng(0)
+    age, smokes = rng.integers(20, 90, 2000), rng.choice(["yes", "no"], 2000)
+    stroke = rng.uniform(size=2000) < 0.01 + 0.25 * (age > 70) * (smokes == "yes")
+    table = pd.DataFrame({"age": age, "smokes": smokes, "y": np.where(stroke, "stroke", "none")})
+    return table.assign(weight=rng.uniform(50, 99, 2000).round(1)), ["--balanced"]
 
 
-def test_the_search_for_each_class_has_its_own_line(houses, tmp_path):
-    X, y = houses[["floor area"]], houses["region"]
-    model = SymbolicClassifier(generations=2, population_size=20, random_state=0).fit(X, y)
-    legend = graftwood.plot_progress(model, axes()).get_legend()
-    assert [text.get_text() for text in legend.get_texts()] == ["APAC", "EU", "NA"]
-    graftwood.write_report(model, tmp_path / "report.html", (X, y))
-    assert "No rows were held back" in (tmp_path / "report.html").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("make", "sections", "figures"),
+    [
+        (curve, "model comparison failures search", "equation fit predictions"),
+        (prices, "model comparison effects parts failures search", "effects predictions"),
+        (rare_class, "model comparison effects parts failures search", "gains calibration effects"),
+    ],
+)
+def test_the_page_answers_in_order_on_a_desktop_and_a_phone(
+    run, write, browser, make, sections, figures
+):
+    frame, options = make()
+    table = write(frame.to_csv(index=False))
+    report = table.with_suffix(".html")
+    assert run("fit", table, "-t", "y", "--report", report, "--generations", 8, *options).code == 0
+    for width in (1200, 360):
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.goto(report.as_uri())
+        assert [s.get_attribute("id") for s in page.locator("section").all()] == sections.split()
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        for name in figures.split():
+            box = page.locator(f"#{name} svg:visible").first.bounding_box()
+            assert 100 < box["width"] <= width - box["x"]
+        assert page.evaluate(OVERLAPPING_LABELS) == []
+        assert not re.search(r"\de[+-]\d|\bnan\b|ceiling", page.inner_text("#comparison"))
+    if make is curve:
+        tops = [page.locator(f"#{n}").bounding_box()["y"] for n in ("equation", "constants", "fit")]
+        assert tops == sorted(tops)
+        assert re.search(r"\d ± 0\.\d", page.inner_text("#constants"))
+    elif make is prices:
+        assert re.search(r"RMSE\s+\d\d,\d\d\d\s", page.inner_text("#scores"))
+    else:
+        assert "logistic regression" in page.inner_text("#peers")
+        counts = page.locator("#counts td:nth-child(3)").all_inner_texts()
+        assert sum(int(text.split()[0]) for text in counts) == pytest.approx(400, abs=3)
 
 
-def test_rare_classes_are_drawn_as_one():
-    X = np.arange(40).reshape(-1, 1)
-    model = GabilClassifier(generations=1, random_state=0).fit(X, X[:, 0] // 2)
-    ax = graftwood.plot_predictions(model, X, X[:, 0] // 2, axes())
-    assert ax.get_xticklabels()[-1].get_text() == "(others)"
-    assert ax.collections[0].get_array().sum() == 40
+def test_the_report_names_a_peer_that_is_clearly_better_and_where_the_model_fails(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(0, 10, 600)})
+    y = 3 * X["x"] + 10 * X["x"].between(4, 6) + rng.normal(0, 1, 600)
+    model = SymbolicRegressor(max_size=5, generations=2, functions=["add"], random_state=0)
+    rows = (X[:400], y[:400]), (X[400:], y[400:])
+    graftwood.write_report(model.fit(*rows[0]), report := tmp_path / "report.html", *rows)
+    text = report.read_text(encoding="utf-8")
+    assert re.search(r"Clearly better than this model: [^<]*gradient boosting\.", text)
+    assert re.search(r'(?s)id="segments".*?<td[^>]*>x from [34]', text)
 
 
-def test_a_model_shows_as_a_picture_in_jupyter(formula_file, rules_file):
-    for path in (formula_file, rules_file):
-        assert "<svg" in graftwood.load(path)._repr_mimebundle_()["image/svg+xml"]
+@pytest.mark.parametrize("name", ["温度", "a<b", "a\\b"])
+def test_a_name_that_cannot_be_typeset_leaves_the_formula_as_text(name):
+    x = np.arange(9.0)
+    model = SymbolicRegressor(generations=1).fit(pd.DataFrame({name: x}), 2 * x)
+    assert pictures.equation(model.latex()) is None

@@ -1,0 +1,74 @@
+"""Plots, diagrams and formulas as SVG to put in a page. Their libraries escape the text inside."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib import mathtext
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+
+from evosearch.drawing import render
+
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+_TEXT_COMMAND = re.compile(r"\\text[a-z]")
+"""Such as \\textless, which Matplotlib would print as it is spelled."""
+_FORMULA_POINTS, _POINTS_PER_INCH = 19, 72
+
+
+class Picture(NamedTuple):
+    """An SVG element, and its natural width as CSS writes it."""
+
+    svg: Markup
+    width: str
+
+
+def plot(draw: Callable[..., Any], size: tuple[float, float] = (4.6, 3.4)) -> Markup:
+    """Call `draw` with new axes as `ax`."""
+    return figure(lambda new: draw(ax=new.add_subplot()), size)
+
+
+def figure(draw: Callable[[Figure], Any], size: tuple[float, float]) -> Markup:
+    # Text is left to the browser, which has fonts for the scripts that Matplotlib's lack.
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        draw(new := Figure(figsize=size, layout="constrained"))
+        return _saved(new).svg
+
+
+def diagram(model: Any) -> Picture:
+    return _inline(render(model.to_graphviz()).decode())
+
+
+def equation(latex: str) -> Picture | None:
+    """The formula in outlines, which need no font. None if a name has signs that can't be set."""
+    if not latex.isascii() or _TEXT_COMMAND.search(latex):
+        return None
+    # Fractions are set full size, unless one stands in an exponent.
+    text = latex if re.search(r"\^\{[^}]*\\frac", latex) else latex.replace(r"\frac", r"\dfrac")
+    text = f"${text}$"
+    font = FontProperties(size=_FORMULA_POINTS, math_fontfamily="stix", family="STIXGeneral")
+    try:
+        width, height, depth, *_ = mathtext.MathTextParser("path").parse(text, prop=font)
+    except ValueError:
+        return None
+    margin = _FORMULA_POINTS / 4
+    size = width + 2 * margin, height + 2 * margin
+    new = Figure(figsize=(size[0] / _POINTS_PER_INCH, size[1] / _POINTS_PER_INCH))
+    new.text(margin / size[0], (depth + margin) / size[1], text, fontproperties=font)
+    with matplotlib.rc_context({"svg.fonttype": "path"}):
+        return _saved(new)
+
+
+def _saved(drawn: Figure) -> Picture:
+    drawn.savefig(svg := io.StringIO(), format="svg", metadata=_NO_METADATA)
+    return _inline(svg.getvalue())
+
+
+def _inline(svg: str) -> Picture:
+    element = svg[svg.index("<svg") :]
+    return Picture(Markup(element), element.split('width="', 1)[1].split('"', 1)[0])

@@ -1,0 +1,1 @@
+"""Splitting rows, scoring models on them, and checking what the scores hide."""
