@@ -8,6 +8,7 @@ import gzip
 import io
 import os
 import re
+import warnings
 import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -212,6 +213,8 @@ def _weights(section: _Entry) -> NDArray[np.float64]:
         line = section.line + section.text.count("\n", 0, section.text.find(stray[0]))
         raise ValueError(f"Line {line} has {stray[0]!r} among the weights.")
     try:
-        return np.fromstring(text, sep=" ")
+        # Older NumPy only warns, and gives the numbers up to the bad one.
+        with warnings.catch_warnings(action="error", category=DeprecationWarning):
+            return np.fromstring(text, sep=" ")
     except (ValueError, DeprecationWarning):
         raise ValueError("EDGE_WEIGHT_SECTION holds something that is not a number.") from None
