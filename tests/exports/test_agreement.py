@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.utils import get_tags
 
 import graftwood
-from gabil import GabilClassifier
+from gabil import GabilClassifier, ScorecardClassifier, ScorecardRegressor
 from gp import SymbolicClassifier, SymbolicRegressor, SymbolicTransformer
 from graftwood.cli import main
 
@@ -200,6 +201,9 @@ def test_excel_and_c(case, libreoffice, c_compiler, assert_same):
 QUICK = {"generations": 3, "population_size": 200, "random_state": 0}
 ESTIMATORS = {
     "rules": (GabilClassifier(generations=5, random_state=0), 3),
+    "a scorecard for two classes": (ScorecardClassifier(random_state=0), 2),
+    "a scorecard for three classes": (ScorecardClassifier(random_state=0), 3),
+    "a scorecard for a number": (ScorecardRegressor(random_state=0), 0),
     "a formula for two classes": (SymbolicClassifier(**QUICK), 2),
     "formulas for three classes": (SymbolicClassifier(**QUICK), 3),
     "formulas for two targets": (SymbolicRegressor(**QUICK), 0),
@@ -215,7 +219,9 @@ def fitted(request):
     table = typed_table(np.random.default_rng(0), ROWS + NEW_ROWS)
     table.loc[ROWS::7, ["share", "gene"]] = None
     level = 3 * table["share"].fillna(0) + (table["gene"] == "aa") + table["member"]
-    y = np.digitize(level, [2, 3][: n_classes - 1]) * 10 if n_classes else np.c_[level, level**2]
+    y = np.digitize(level, [2, 3][: n_classes - 1]) * 10 if n_classes else level.to_numpy()
+    if not n_classes and get_tags(model).target_tags.multi_output:
+        y = np.c_[y, y**2]
     model.fit(table[:ROWS], y[:ROWS])
     outputs = {"prediction": getattr(model, "predict", None) or model.transform}
     outputs |= {"probability": model.predict_proba} if n_classes else {}
