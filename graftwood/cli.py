@@ -22,6 +22,7 @@ COMMANDS: list[str] = [
     "predict",
     "score",
     "show",
+    "recount",
     "compare",
     "parity",
     "tsp",

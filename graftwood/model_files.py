@@ -91,7 +91,7 @@ def load(path: str | os.PathLike[str], functions: "Functions" = ()) -> "Readable
     """Read a model that `save` or `graftwood fit` wrote. Nothing in the file is run.
 
     Args:
-        path: The model file.
+        path: The model file, or a rule list or scorecard as text.
         functions: The custom functions that the model uses, which the file only names.
 
     Raises:
@@ -105,6 +105,10 @@ def load_with_schema(
 ) -> tuple["ReadableModel", "Schema | None"]:
     with Path(path).open("rb") as file:
         data = file.read(MAX_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
+    if not is_json(data):
+        from graftwood.rule_files import load_rules
+
+        return load_rules(path), None
     _check_limits(data, str(path))
     version = _check_stamp(data, str(path))
     try:
@@ -119,6 +123,11 @@ def load_with_schema(
     except ValueError as error:
         raise ValueError(f"{path} can't be loaded: {error}") from None
     return model, schema
+
+
+def is_json(data: bytes) -> bool:
+    """Whether a file is meant as JSON, and not as rules in text. An empty one counts as damaged."""
+    return data.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[", b"")
 
 
 def _schema(model: "ReadableModel", table: dict[str, Any] | None, version: int) -> "Schema | None":

@@ -23,9 +23,11 @@ _SHARED_PARAMETERS = {
 
 
 def choose_model(y: pd.Series, kind: str = "auto", X: pd.DataFrame | None = None) -> ReadableModel:
-    """A default estimator of a kind: "formula", "rules", "classifier", or "auto" to suit `y`."""
+    """A default estimator of a kind: "formula", "rules", "scorecard", "classifier" or "auto"."""
     if kind == "auto":
         kind = "rules" if holds_classes(y) and not _is_computed(y, X) else "formula"
+    if kind == "scorecard":
+        return _estimator(kind, holds_classes(y) and not _is_computed(y, X))
     if kind == "formula":
         if is_categorical(y):
             raise ValueError(

@@ -18,7 +18,7 @@ _MAX_STEPS, _MAX_HALVINGS = 30, 12
 # A fit ends once a full step promises fewer nats than this.
 _TOLERANCE = 0.03
 _ENOUGH_OF_PROMISE = 0.2  # A step that gains less of what it promised is halved.
-_PRIOR_FREEDOM = 1  # Degrees of freedom: this is the Cauchy prior.
+_PRIOR_FREEDOM = 6  # Its degrees of freedom.
 _CONSTANT_PRECISION = 1e-3  # The constant's prior is all but flat.
 _JITTER = 1e-11  # Of the diagonal, so that a column which repeats another can be factorised.
 _BLOCK = 512  # Rows at a time, so that the columns stay in the cache.

@@ -40,6 +40,9 @@ class Loss(Protocol):
 
     def at(self, totals: Floats) -> Slopes: ...
 
+    def by_row(self, totals: Floats, slopes: Slopes) -> Floats:
+        """Each row's nats, up to a constant. Any noise is as it was where `slopes` were taken."""
+
 
 @dataclass
 class Normal:
@@ -58,6 +61,9 @@ class Normal:
         variance = float((weighted * errors).sum()) / evidence + _EXACT
         nats = evidence / 2 * math.log(variance / _EXACT)
         return Slopes(nats, weighted / variance, self.weights[None] / variance)
+
+    def by_row(self, totals: Floats, slopes: Slopes) -> Floats:
+        return np.asarray(slopes.curvatures[0] * (self.target - totals[0]) ** 2 / 2)
 
 
 @dataclass
@@ -81,6 +87,9 @@ class Bernoulli:
         wrong = self.weights * odds_against * right
         return Slopes(nats, self._signs * wrong, wrong * right + _LEAST_VARIANCE * self.weights)
 
+    def by_row(self, totals: Floats, slopes: Slopes) -> Floats:
+        return np.asarray(self.weights * np.logaddexp(0, -self._signs * totals[0]))
+
 
 @dataclass
 class Multinomial:
@@ -103,6 +112,10 @@ class Multinomial:
         curvatures = residuals * (chances - 1) + _LEAST_VARIANCE * self.weights
         residuals[own] += self.weights
         return Slopes(nats, residuals, curvatures)
+
+    def by_row(self, totals: Floats, slopes: Slopes) -> Floats:
+        own = totals[self.labels, np.arange(len(self.labels))]
+        return np.asarray(self.weights * (np.logaddexp.reduce(totals) - own))
 
 
 def loss_for_classes(labels: NDArray[np.int64], weights: Floats, n_classes: int) -> Loss:

@@ -22,8 +22,9 @@ _ATTRIBUTE_SHARE = 0.7
 # Where slight effects are many, a doubtful term harms predictions less than a missing one does. Its
 # attribute and its coefficient then cost these shares of the usual.
 _DENSE_ATTRIBUTE, _DENSE_PRECISION = 0.0, 0.4
-# They count as many if the unused attributes' score tests exceed chance by so many standard errors.
-_DENSE_EXCESS = 1.0
+# They count as many if the unused attributes' score tests exceed chance by so many standard errors,
+# and there are at least so many tests.
+_DENSE_EXCESS, _DENSE_FEWEST = 1.5, 6
 # The spread of a coefficient's prior: in log odds, and in standard deviations of a numeric target.
 _CLASS_PRIOR, _NUMBER_PRIOR = 0.7, 0.5
 # Unless the user says otherwise, a term must apply to this many rows, or to this share of few.
@@ -80,4 +81,6 @@ def _excess_of_unused(table: BinnedTable, model: Sum) -> float:
         shared = (np.einsum("oij,oj->oi", found.whitening, products) ** 2).sum(axis=1)
         variances = (weighted * column).sum(axis=1) - shared + found.precision
         squares += ((found.slopes.residuals * column).sum(axis=1) ** 2 / variances).tolist()
-    return (sum(squares) - len(squares)) / math.sqrt(2 * len(squares) or 1)
+    if len(squares) < _DENSE_FEWEST:
+        return 0.0
+    return (sum(squares) - len(squares)) / math.sqrt(2 * len(squares))

@@ -25,10 +25,11 @@ _RANDOM_BASES = 2  # At each forward step, besides the newest term.
 
 @dataclass
 class Sum:
-    """Some terms, fitted. `nats` is the loss plus the price of their description."""
+    """Some terms, fitted. `nats` is the loss plus their `prices` and that of the coefficients."""
 
     terms: list[Term]
     fit: Fit
+    prices: list[float]
     nats: float
     rows: Floats
 
@@ -67,18 +68,18 @@ class Selection:
         self.work += 1
         found = fit(self.loss, columns, self.prices.prior_precision, start)
         nats = found.nats + self.prices.precision_weight * found.precision_nats
-        return Sum(list(terms), found, nats + sum(map(self.price, terms)), self.table.rows)
+        prices = list(map(self.price, terms))
+        return Sum(list(terms), found, prices, nats + sum(prices), self.table.rows)
 
     def price(self, term: Term) -> float:
-        bits = _PRODUCT_BITS * max(0, term.size - 1) + self.table.bits(term)
-        return self.prices.bit * bits + self.prices.attribute * term.size
+        size = term.size
+        bits = _PRODUCT_BITS * max(0, size - 1) + self.table.bits(term)
+        return self.prices.bit * bits + self.prices.attribute * size
 
     def is_allowed(self, term: Term) -> bool:
         if not 0 < term.size <= MAX_TERM_SIZE or self.table.sign_needed(term) is None:
             return False
-        rows = float(self.table.rows[self.table.column(term) != 0].sum())
-        others = self.table.rows.sum() - rows
-        return (rows if term.ramp else min(rows, others)) >= self.prices.min_rows
+        return self.table.rows_singled_out(term) >= self.prices.min_rows
 
     def without(self, model: Sum, place: int) -> Sum:
         terms = model.terms[:place] + model.terms[place + 1 :]
@@ -91,7 +92,7 @@ class Selection:
         variances = found.variances[:, 1:]
         gains = found.coefficients[:, 1:] ** 2 / variances / 2
         gains += self.prices.precision_weight * np.log(variances * found.precision) / 2
-        return np.asarray(gains.sum(axis=0) - [self.price(term) for term in model.terms])
+        return np.asarray(gains.sum(axis=0) - model.prices)
 
     def pruned(self, model: Sum) -> Sum:
         """Drop the terms that break a limit, and those that don't pay."""

@@ -96,6 +96,8 @@ class BinnedTable:
         self.n_bins: list[int] = self.attributes.n_bins.tolist()
         self.edges: list[int] = self.attributes.edges.tolist()
         self._bits: dict[Term, float] = {}
+        self._rows: dict[Term, float] = {}
+        self._is_free = not self.attributes.directions.any()
 
     def column(self, term: Term) -> Floats:
         """The term's value in each row."""
@@ -103,6 +105,13 @@ class BinnedTable:
         for attribute, mask in term.conditions:
             values *= self.allowed(attribute, mask).astype(np.float64).take(self.codes[attribute])
         return values
+
+    def rows_singled_out(self, term: Term) -> float:
+        """The rows where a ramp is not 0; or those that pass the conditions or fail, if fewer."""
+        if term not in self._rows:
+            rows = float(self.rows[self.column(term) != 0].sum())
+            self._rows[term] = rows if term.ramp else min(rows, float(self.rows.sum()) - rows)
+        return self._rows[term]
 
     def allowed(self, attribute: int, mask: int) -> NDArray[np.uint8]:
         """A mask as one bit for each of the attribute's values."""
@@ -144,6 +153,8 @@ class BinnedTable:
 
     def sign_needed(self, term: Term) -> int | None:
         """The sign that its coefficient must have: 0 for either, or None if neither will do."""
+        if self._is_free:
+            return 0
         directions, signs = self.attributes.directions, set()
         for attribute, mask in term.conditions:
             bins = mask & ~(-1 << self.n_bins[attribute])

@@ -10,7 +10,8 @@ from gabil.model.conditions import Kind, just_under
 
 _TIME_STEPS = (86400.0, 3600.0, 60.0, 1.0)
 _DECIMALS = range(-6, 5)  # Steps from a million down to 0.0001.
-_SAMPLE = 256
+_SAMPLE = 256  # A step that fails on these first cells is not tried on the rest.
+_MOST_STEPS = 2**50  # Beyond this many, floats can no longer tell one step from the next.
 # Ages are whole even if those of infants are not, so this share of the cells may lie between steps.
 _OFF_STEP_SHARE = 0.1
 # A threshold is the roundest number in this middle part of a gap, or of its posterior.
@@ -32,17 +33,20 @@ class Grid:
     off_step: Floats
 
     @classmethod
-    def of(cls, cells: Floats, kind: Kind) -> "Grid":
-        cells = cells[np.abs(cells) > 0]  # Zeros and gaps fit any step.
-        for step in _TIME_STEPS if kind == "time" else (10.0**-places for places in _DECIMALS):
-            allowed = _OFF_STEP_SHARE if step <= 1 else 0.0
-            sample = cells[:_SAMPLE]
-            if len(sample) and np.count_nonzero(_snap(sample, step) != sample) <= (
-                allowed * len(sample)
-            ):
-                off_step = cells[_snap(cells, step) != cells]
-                if len(off_step) <= allowed * len(cells) and np.abs(cells).max() < 2**50 * step:
-                    return cls(kind, step, np.unique(off_step))
+    def of(cls, cells: Floats, rows: Floats, kind: Kind) -> "Grid":
+        """`rows` is how many times each cell occurs."""
+        telling = np.abs(cells) > 0  # Zeros and gaps fit any step.
+        cells, rows = cells[telling], rows[telling]
+        steps = _TIME_STEPS if kind == "time" else [10.0**-places for places in _DECIMALS]
+        for step in steps if len(cells) else ():
+            allowed = _OFF_STEP_SHARE if step <= 1 and kind != "time" else 0.0
+            for part in (slice(_SAMPLE), slice(None)):
+                off_step = _snap(cells[part], step) != cells[part]
+                if rows[part][off_step].sum() > allowed * rows[part].sum():
+                    break
+            else:
+                if np.abs(cells).max() < _MOST_STEPS * step:
+                    return cls(kind, step, np.unique(cells[off_step]))
         return cls(kind, 0.0, cells[:0])
 
     def upper_bound(self, low: float, high: float) -> float:
@@ -55,7 +59,7 @@ class Grid:
         if not steps:
             return below
         first = self.roundest(*(float(_snap(end + self.step, self.step)) for end in steps))
-        rounder_below = self.step < 1 and len(repr(below)) < len(repr(first))
+        rounder_below = self.step < 1 and len(f"{below:.15g}") < len(f"{first:.15g}")
         return below if rounder_below else just_under(first)
 
     def roundest(self, low: float, high: float) -> float:

@@ -89,7 +89,7 @@ class Training:
 
     def grid(self, column: Column) -> Grid:
         if column.index not in self._grids:
-            self._grids[column.index] = Grid.of(self.table[column.index], column.kind)
+            self._grids[column.index] = Grid.of(self.table[column.index], self.rows, column.kind)
         return self._grids[column.index]
 
     @property

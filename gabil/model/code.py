@@ -63,10 +63,10 @@ def _steps(line: Line, whole: bool) -> Term:
     if line.side == "below":
         return t.cases([(number < line.start, counted(line.start - number))], 0)
     rising = counted(number - line.start if line.start else number)
-    if line.side == "from":
-        return t.fill(rising, 0)
     most = float(line.steps(np.array([line.end]), whole)[0])
     levelled = [(number > line.end, t.constant(most))] if line.end < math.inf else []
+    if line.side == "from":
+        return t.cases(levelled, t.fill(rising, 0))
     return t.cases([*levelled, (number > line.start, rising)], 0)
 
 

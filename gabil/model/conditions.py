@@ -136,8 +136,20 @@ class Within:
             found.append([("==", high)] if just_under(high) == low > -math.inf else ends)
         return found
 
+    def as_set(self) -> OneOf | None:
+        """The same test as a set of values, if it allows only single numbers or bars only such."""
+        ends = [end for interval in self.intervals for end in interval]
+        negated = ends[:1] == [-math.inf] and ends[-1] == math.inf
+        ends = ends[1:-1] if negated else ends
+        if any(just_under(high) != low for low, high in zip(ends[::2], ends[1::2], strict=True)):
+            return None
+        values = [int(end) if float(end).is_integer() else end for end in ends[1::2]]
+        return OneOf(self.column, (*values, *[None] * (self.missing != negated)), negated)
+
     def __str__(self) -> str:
         name = show_value(self.column.name)
+        if len(self.intervals) > 1 and self.column.kind == "number" and (listed := self.as_set()):
+            return str(listed)
         parts = [self._show_interval(name, ends) for ends in self.comparisons()]
         parts += [f"{name} is missing"] * self.missing
         return parts[0] if len(parts) == 1 else f"({' or '.join(parts)})"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,11 +54,13 @@ class RuleList:
         rules: The rules in order.
         error: The share of training rows that it gets wrong, by sample and class weights.
         log_loss: Its mean log loss on them, if it was made to estimate chances, or else None.
+        selectivities: For each of its `conditions`, minus the log of the share of rows that pass.
     """
 
     rules: tuple[Rule, ...]
     error: float
     log_loss: float | None = None
+    selectivities: tuple[float, ...] = field(default=(), repr=False)
 
     @property
     def size(self) -> int:
@@ -93,7 +95,8 @@ class RuleList:
     def importances(self, n_columns: int) -> NDArray[np.float64]:
         """Each column's share of what the rules tell about the class.
 
-        A rule's information gain, against the rules below it, is shared evenly by its conditions.
+        A rule's information gain, against the rules below it, is shared by its conditions according
+        to how many rows each keeps out.
         """
         from scipy.special import entr
 
@@ -101,10 +104,12 @@ class RuleList:
         below = cells[::-1].cumsum(axis=0)[::-1]
         own, onward = (entr(part).sum(axis=1) - entr(part.sum(axis=1)) for part in (cells, below))
         gains = np.nan_to_num(onward[:-1] - own[:-1] - onward[1:], nan=1.0).clip(0)
-        shares = np.zeros(n_columns)
+        shares, selectivities = np.zeros(n_columns), iter(self.selectivities)
         for rule, gain in zip(self.rules, gains, strict=False):
-            for condition in rule.conditions:
-                shares[condition.column.index] += gain / len(rule.conditions)
+            own = np.array([next(selectivities, 0.0) + 1e-9 for _ in rule.conditions])
+            np.add.at(
+                shares, [test.column.index for test in rule.conditions], gain * own / own.sum()
+            )
         return np.asarray(shares / (shares.sum() or 1))
 
     def with_tests(

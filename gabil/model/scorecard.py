@@ -29,7 +29,7 @@ class Line:
             is negative below it.
         start: Where the count is 0.
         step: The length of a step. For times it is in seconds.
-        end: For "above", where the count stops rising.
+        end: Unless the side is "below", where the count stops rising.
     """
 
     column: Column
@@ -52,7 +52,7 @@ class Line:
         else:
             unit = "unit" if self.step == 1 else show_number(self.step)
         text = f"per {unit} of {show_value(self.column.name)}"
-        if self.side != "from" or self.start or self.column.kind == "time":
+        if self.side != "from" or self.start or self.end < math.inf or self.column.kind == "time":
             text += f" {self.side} {self.column.show(self.start)}"
         return text + (f" up to {self.column.show(self.end)}" if self.end < math.inf else "")
 

@@ -49,6 +49,7 @@ class _RuleList(msgspec.Struct):
     error: _Share | None
     calibrated: bool = False
     log_loss: _Amount | None = None
+    selectivities: tuple[Annotated[float, msgspec.Meta(ge=0, le=1000)], ...] = ()
     counted: str | None = None
 
 
@@ -132,7 +133,9 @@ def _store_list(model: RuleList, classes: list[Category]) -> _RuleList:
         )
         for rule in model.rules
     ]
-    return _RuleList(rules, model.error, model.log_loss is not None, model.log_loss)
+    return _RuleList(
+        rules, model.error, model.log_loss is not None, model.log_loss, model.selectivities
+    )
 
 
 def _store_scorecard(card: Scorecard) -> _Scorecard:
@@ -198,7 +201,7 @@ def _restore_list(entry: _RuleList, classes: list[Category], columns: list[Colum
     require(not rules[-1].conditions, "a list has no default rule")
     require(all(rule.conditions for rule in rules[:-1]), "a rule has no conditions")
     log_loss = _count(entry.log_loss) if entry.calibrated else None
-    model = RuleList(tuple(rules), _count(entry.error), log_loss)
+    model = RuleList(tuple(rules), _count(entry.error), log_loss, entry.selectivities)
     if entry.counted in (None, _digest(model)):
         return model
     nan = math.nan

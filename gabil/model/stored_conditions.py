@@ -84,7 +84,7 @@ def restore_line(line: StoredLine, columns: list[Column]) -> Line:
     column, end = columns[line.column], math.inf if line.end is None else line.end
     require(column.kind != "category", "a column's kind is wrong")
     require(-math.inf < line.start < end and line.step < math.inf, "a line is out of order")
-    require(line.side == "above" or end == math.inf, "only a rising line can have an end")
+    require(line.side != "below" or end == math.inf, "only a rising line can have an end")
     _check_times(column, [line.start, end])
     return Line(column, line.side, line.start, line.step, end)
 

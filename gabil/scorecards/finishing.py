@@ -30,6 +30,11 @@ _KNOT_ROUNDING, _COEFFICIENT_ROUNDING = 0.3, 0.5
 # Where a threshold or a knot lies inside a bin, the search patches the misfit with further terms.
 # The finishing tries to do without such terms until it has failed this many times.
 _PATCH_FAILURES = 2
+# A column has a long tail if its top is this many times as far from its median as its ninth decile.
+# A line on it ends near this quantile, unless the noise's share of the
+# target's variance is so small that the line may be a law.
+_LONG_TAIL, _LAST_DENSE_SHARE, _END_ROUNDING, _LAW_LIKE = 3.0, 0.995, 0.2, 0.01
+_SLIGHT_NATS = 2.0  # What a change that makes a card safer or plainer may cost.
 
 
 @dataclass
@@ -77,6 +82,8 @@ class Finisher:
                 draft = smaller
             else:
                 tried.add(terms[place])
+        for place in range(len(draft.terms)):
+            draft = self._levelled(draft, place)
         return self.pruned(draft, self.selection)
 
     def pruned(self, draft: Draft, selection: Selection) -> Draft:
@@ -158,16 +165,36 @@ class Finisher:
             draft = self._settled_knot(draft, place, "end")
         return draft
 
+    def _levelled(self, draft: Draft, place: int) -> Draft:
+        """End a line where a long tail thins out, or one freak row could get any prediction."""
+        term, training = draft.terms[place], self.sample.training
+        if not (self.sample.target and term.line and term.line.side != "below"):
+            return draft
+        cells = training.table[term.line.column.index]
+        middle, high, thin, top = np.nanquantile(cells, [0.5, 0.9, _LAST_DENSE_SHARE, 1])
+        noise = 1 / np.average(draft.model.fit.slopes.curvatures[0] / training.weights)
+        if top - middle <= _LONG_TAIL * (high - middle) or noise < _LAW_LIKE:
+            return draft
+        # If the tail bears a plain line out, that goes on. A product rests on fewer rows.
+        for end in (thin, top) if term.conditions else (thin,):
+            end = training.grid(term.line.column).roundest(
+                end, end + _END_ROUNDING * (end - middle)
+            )
+            if term.line.start < end < term.line.end:
+                trial = self._with(draft, place, replace(term, line=replace(term.line, end=end)))
+                if trial.model.nats < draft.model.nats + _SLIGHT_NATS:
+                    return trial
+        return draft
+
     def _settled_test(self, fit: Fit, place: int, term: Term, index: int) -> Condition | None:
         test, training = term.conditions[index], self.sample.training
         if not (isinstance(test, Within) and len(test.intervals) == 1):
             return None
         others = self._values(replace(term, conditions=tuple(set(term.conditions) - {test})))
         cells = training.table[test.column.index]
-        # What each row gains by lying inside, with the loss taken as quadratic.
-        change = fit.coefficients[:, place + 1, None] * others
-        sign = np.where(test.holds(cells), 1, -1)
-        gains = (change * (fit.slopes.residuals + sign * fit.slopes.curvatures * change / 2)).sum(0)
+        change, loss = fit.coefficients[:, place + 1, None] * others, self.selection.loss
+        outside = fit.totals - change * test.holds(cells)
+        gains = loss.by_row(outside, fit.slopes) - loss.by_row(outside + change, fit.slopes)
         rows = np.flatnonzero((others != 0) & ~np.isnan(cells))
         interval = settled(test.intervals[0], cells[rows], gains[rows], training.grid(test.column))
         return None if interval == test.intervals[0] else replace(test, intervals=(interval,))
@@ -196,6 +223,10 @@ class Finisher:
                 break
             draft = trial
         reach = min(_KNOT_ROUNDING * error, line.step / 8)
+        if reach < grid.step / 2:  # A knot reads better on one of the column's own steps.
+            trial = moved(grid.roundest(knot - grid.step / 2, knot + grid.step / 2))
+            if trial.model.nats < draft.model.nats + _SLIGHT_NATS:
+                return trial
         return moved(grid.roundest(knot - reach, knot + reach))
 
     def _knot_step(self, draft: Draft, place: int, which: str) -> tuple[float, float]:

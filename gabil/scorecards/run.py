@@ -67,6 +67,10 @@ def learn_scorecard(
     best = finisher.draft(search.decode(result.best) if result.best is not None else pilot.terms)
     best = finisher.pruned(best, finisher.selection) if clock.expired else finisher.refined(best)
     constant = finisher.draft([])
+    if not best.terms and sample.attributes:  # The front still shows the likeliest term.
+        free = selection.prices._replace(bit=0.0, attribute=0.0, precision_weight=0.0)
+        hint = replace(selection, prices=free, max_size=1).extended(constant.model, [BinnedTerm()])
+        best = finisher.draft(hint.terms) if hint else best
     is_real = best.model.nats < constant.model.nats - FIRST_TERM_NATS
     drafts = [best, constant] if is_real else [constant, best]
     while not clock.expired and (limit := int(_FRONT_STEP * best.model.size)):

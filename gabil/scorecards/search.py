@@ -6,6 +6,7 @@ ramp rises over the bins that the rule allows there.
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from hashlib import sha256
 
 import numpy as np
 from deap.base import Toolbox
@@ -49,6 +50,7 @@ class ScorecardSearch:
     size: int
     threads: int
     starts: list[list[Term]] = field(default_factory=list)
+    _nats: dict[bytes, float] = field(default_factory=dict)
 
     def toolbox(self) -> Toolbox:
         unpack = partial(Hypotheses.unpack, width=self._width)
@@ -79,7 +81,8 @@ class ScorecardSearch:
 
         def work(index: int, _: int) -> None:
             if index == 0 or not turn.clock.expired:
-                selection, rng = replace(self.selection), np.random.default_rng([seed, index])
+                selection = replace(self.selection, work=0)
+                rng = np.random.default_rng([seed, index])
                 model = local_search(selection, self.decode(members[index]), rng, turn.clock)
                 done[index] = self.encode(model.terms), selection.work
 
@@ -89,9 +92,12 @@ class ScorecardSearch:
         return Hypotheses.of([done[index][0] for index in sorted(done)], [0.0] * len(done))
 
     def evaluate(self, members: Hypotheses, turn: Turn) -> Scored:
-        selection = replace(self.selection)
-        sums = (selection.fitted(self.decode(members[index])) for index in range(len(members)))
-        return Scored(members, np.array([each.nats for each in sums]))
+        """Many children come back to a sum that has been scored before."""
+        keys = [sha256(members[index]).digest() for index in range(len(members))]
+        for index, key in enumerate(keys):
+            if key not in self._nats:
+                self._nats[key] = self.selection.fitted(self.decode(members[index])).nats
+        return Scored(members, np.array([self._nats[key] for key in keys]))
 
     def survive(self, old: Scored, children: Scored, turn: Turn) -> Scored:
         everyone = children.join(old)

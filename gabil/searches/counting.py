@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, xlogy
 
 from gabil.data.encoding import Clause
-from gabil.data.training import Training
+from gabil.data.training import Training, take
 from gabil.kernels.hypotheses import Floats
 from gabil.model.operating_point import OperatingPoint
 from gabil.model.rules import Rule, RuleList, first_match
@@ -14,6 +14,7 @@ from gabil.model.rules import Rule, RuleList, first_match
 _STRENGTHS = np.geomspace(1 / 16, 32, 19)
 # The search picked the rules for standing out, so they are shrunk more than their counts suggest.
 _SELECTION_FACTOR = 2.0
+_SELECTIVITY_ROWS = 4096  # Enough to tell how many rows a condition keeps out.
 
 
 def count_rules(
@@ -62,7 +63,17 @@ def count_rules(
     log_loss = float(-xlogy(shares, chances).sum()) + 0.0 if calibrated else None
     costs = shares * point.costs
     total, costs[places, labels] = costs.sum(), 0
-    return RuleList(rules, float(costs.sum() / total), log_loss)
+    return RuleList(rules, float(costs.sum() / total), log_loss, _selectivities(rules, training))
+
+
+def _selectivities(rules: tuple[Rule, ...], training: Training) -> tuple[float, ...]:
+    weights = training.weights[:_SELECTIVITY_ROWS]
+    passed = [
+        weights[test.holds(take(training.table[test.column.index], slice(len(weights))))].sum()
+        for rule in rules
+        for test in rule.conditions
+    ]
+    return tuple(np.log((weights.sum() + 1) / (np.array(passed) + 1)).round(3).tolist())
 
 
 def shrunk_chances(evidence: Floats) -> Floats:

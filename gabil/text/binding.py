@@ -2,7 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from evosearch.learning.cells.spelling import category_matcher, fold_label
 from evosearch.learning.columns import Category
@@ -44,9 +47,11 @@ def bind(model: Any, training: Training) -> Any:
         return column
 
     def test_of(test: Condition) -> Condition:
-        column = column_of(test.column)
+        column = training.columns[find_column(test.column.name, names)]
+        if isinstance(test, Within) and column.kind == "category":
+            test = _as_categories(test, column) or test
         if isinstance(test, Within):
-            return Within(column, test.intervals, test.missing)
+            return Within(column_of(test.column), test.intervals, test.missing)
         if column.kind != "category":
             return among(column, [_number(value, column) for value in test.values], test.negated)
         known = list(dict.fromkeys([*training.table[column.index].values, *column.order]))
@@ -62,6 +67,14 @@ def bind(model: Any, training: Training) -> Any:
         return OneOf(Column(column.index, column.name, column.kind, scale), values, test.negated)
 
     return model.with_tests(test_of, column_of)
+
+
+def _as_categories(test: Within, column: Column) -> OneOf | None:
+    """A test on numbers, for categories that are numbers or are spelled as such."""
+    if column.order and not any(isinstance(value, str) for value in column.order):
+        passes = test.holds(np.array([*column.order, np.nan], np.float64))
+        return OneOf(column, tuple(compress([*column.order, None], passes)))
+    return test.as_set()
 
 
 def _number(value: Category | None, column: Column) -> float | None:

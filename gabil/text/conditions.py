@@ -39,12 +39,14 @@ class ConditionReader:
         tokens: The text.
         orders: For some columns' names, their categories in order.
         measured: For each column that is compared as a number or a time, a value that shows which.
+        numerals: For each column that is given values, whether all of them are numbers.
         names: Every column so far, in the order of the text.
     """
 
     tokens: Tokens
     orders: dict[str, tuple[Category, ...]]
     measured: dict[str, Value] = field(default_factory=dict)
+    numerals: dict[str, bool] = field(default_factory=dict)
     names: dict[str, int] = field(default_factory=dict)
 
     def expression(self, depth: int = 0) -> list[list["Test | Alternatives"]]:
@@ -85,10 +87,10 @@ class ConditionReader:
             self.measured.setdefault(name.text, measure)
 
     def column(self, name: str) -> Column:
-        if name in self.orders or name not in self.measured:
+        if name in self.orders or not (name in self.measured or self.numerals.get(name)):
             return Column(self.names[name], name, "category", self.orders.get(name, ()))
-        kind: Literal["time", "number"] = "number" if self.measured[name].time is None else "time"
-        return Column(self.names[name], name, kind)
+        is_time = name in self.measured and self.measured[name].time is not None
+        return Column(self.names[name], name, "time" if is_time else "number")
 
     def measure(self, column: Column, value: Value) -> float:
         number = value.time if column.kind == "time" else value.number
@@ -132,6 +134,11 @@ class ConditionReader:
             value = test.values[0]
             is_measure = value and (test.sign in _SIGNS or value.time is not None)
             self.note(test.name, value if is_measure else None)
+            for each in filter(None, test.values):
+                is_number = each.number is not None and each.category == each.number
+                self.numerals[test.name.text] = (
+                    self.numerals.get(test.name.text, True) and is_number
+                )
         return [tests[0]._replace(sign="not in")] if negated else tests
 
     def _after_name(self, name: Value) -> list[Test]:

@@ -242,7 +242,7 @@ class _ScorecardReader:
         side = next((side for side in ("above", "below", "from") if tokens.take(side)), None)
         start = tokens.amount("a number", _AFTER_LINE_WORD) if side else None
         end = None
-        if side == "above" and tokens.take("up", "to"):
+        if side != "below" and tokens.take("up", "to"):
             end = tokens.amount("a number", _AFTER_LINE_WORD)
         self.conditions.note(name, start or Value("0", False, name.line))
         return _WrittenLine(name, side or "from", start, end, step, in_days)

@@ -1,11 +1,13 @@
 """The options that choose an estimator and shape its search, for `fit` and `compare`."""
 
+import os
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from graftwood.commands import rule_options
 from graftwood.commands.options import Generations
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ class Kind(StrEnum):
     auto = "auto"
     formula = "formula"
     rules = "rules"
+    scorecard = "scorecard"
     classifier = "classifier"
 
 
@@ -29,8 +32,8 @@ class ModelOptions:
             "--model",
             metavar="KIND",
             case_sensitive=False,
-            help="formula for numbers, rules for classes, or classifier for a formula per class. "
-            "auto chooses between the first two.",
+            help="formula for numbers, rules for classes, scorecard for either, or classifier for "
+            "a formula per class. auto chooses between the first two.",
         ),
     ] = Kind.auto
     max_size: Annotated[
@@ -41,7 +44,9 @@ class ModelOptions:
     ] = None
     start: Annotated[
         list[str] | None,
-        typer.Option(metavar="FORMULA", help="A formula to start from. Repeatable."),
+        typer.Option(
+            metavar="START", help="A formula, or a file of rules, to start from. Repeatable."
+        ),
     ] = None
     loss: Annotated[
         str | None,
@@ -51,9 +56,19 @@ class ModelOptions:
         str | None,
         typer.Option(metavar="NAME", help="For a formula: even, relative or counts, if you know."),
     ] = None
-    balanced: Annotated[
-        bool, typer.Option("--balanced", help="For rules: give each class the same weight.")
-    ] = False
+    objective: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="For rules: log_loss, or accuracy for the shortest list."
+        ),
+    ] = None
+    min_rows: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The fewest rows under a rule or term.")
+    ] = None
+    monotonic: rule_options.Monotonic = None
+    balanced: rule_options.Balanced = False
+    cost: rule_options.Cost = None
+    min_precision: rule_options.MinPrecision = None
     population: Annotated[
         int | None, typer.Option(min=2, metavar="N", help="Models in each generation.")
     ] = None
@@ -63,27 +78,50 @@ class ModelOptions:
         self, X: "pd.DataFrame", y: "pd.Series", measured: bool = False
     ) -> "ReadableModel":
         """`measured` says that the target has error bars, and so holds no classes."""
-        from graftwood.tasks import choose_model
+        from graftwood.rule_files import read_rule_text
+        from graftwood.tasks import as_target, choose_model
 
-        kind = Kind.formula if self.kind == Kind.auto and (measured or self.noise) else self.kind
-        model = choose_model(y, kind, None if self.balanced else X)
+        for_classes = self.balanced or self.cost or self.min_precision or self.objective
+        kind = Kind.formula if self.kind == Kind.auto and (measured or self.noise) else self._kind()
+        model = choose_model(y, kind, None if for_classes else X)
         known = model.get_params()
         names = self.functions and tuple(self.functions.replace(",", " ").split())
-        for option, parameter, value in [
+        start: tuple[str, Any] = "initial_formulas", self.start
+        if "initial_rules" in known:
+            start = "initial_rules", [read_rule_text(path) for path in self.start or ()]
+        labels = as_target(y, model)
+        asked = [
             ("--max-size", "max_size" if "max_size" in known else "max_conditions", self.max_size),
             ("--functions", "functions", names),
-            ("--start", "initial_formulas", self.start),
+            ("--start", *start),
             ("--loss", "loss", self.loss),
             ("--noise", "noise", self.noise and self.noise.lower()),
-            ("--balanced", "class_weight", self.balanced and "balanced"),
+            ("--objective", "objective", self.objective and self.objective.lower()),
+            ("--min-rows", "min_rows", self.min_rows),
+            ("--monotonic", "monotonic", rule_options.directions(self.monotonic, list(X.columns))),
+            *rule_options.operating_point(labels, self.balanced, self.cost, self.min_precision),
             ("--population", "population_size", self.population),
             ("--generations", "generations", self.generations),
-        ]:
-            if value and parameter not in known:
-                raise ValueError(
-                    f"{option} doesn't apply to a {type(model).__name__}. "
-                    "Leave it out, or choose another --model."
-                )
-            if value:
-                model.set_params(**{parameter: value})
+        ]
+        set_options(model, asked)
         return model
+
+    def _kind(self) -> Kind:
+        """A file to start from says what kind of model is wanted."""
+        if self.kind != Kind.auto or not (self.start and os.path.isfile(self.start[0])):  # noqa: PTH113
+            return self.kind
+        from graftwood.rule_files import load_rules
+
+        return Kind.scorecard if hasattr(load_rules(self.start[0]), "terms_") else Kind.rules
+
+
+def set_options(model: Any, asked: list[tuple[str, str, Any]]) -> None:
+    """Set the parameter of each option that has a value."""
+    for option, parameter, value in asked:
+        if value and parameter not in model.get_params():
+            raise ValueError(
+                f"{option} doesn't apply to a {type(model).__name__}. "
+                "Leave it out, or choose another --model."
+            )
+        if value:
+            model.set_params(**{parameter: value})

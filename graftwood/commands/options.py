@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, or rules as text.")]
 MaxTime = Annotated[
     float | None, typer.Option("--max-time", metavar="SECONDS", help="Stop searching by then.")
 ]
