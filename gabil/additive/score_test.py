@@ -277,10 +277,11 @@ def _offer_run(
             bits += attributes.value_bits[start + n_bins]
             _offer_condition(search, mask | 1 << n_bins, bits, sign)
     elif low < high:
-        bottom = attributes.knots[start + low] if has_low else 0.0
+        bottom = attributes.knots[start + low]
         top = attributes.knots[start + high] if has_high else 0.0
         zero = bottom if has_low else top
-        scale = 1 / min(1.0, top - bottom) if has_low and has_high else -1.0 if has_high else 1.0
+        scale = 1 / min(1.0, top - bottom) if has_high and top > bottom else 1.0
+        scale = -scale if has_high and not has_low else scale
         beyond = (top - zero) * has_high
         for place in range(len(sums)):
             inside = numbers[high, place] - numbers[low, place]

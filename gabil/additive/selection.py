@@ -14,10 +14,11 @@ from gabil.additive.terms import BinnedTable, Ramp, Term
 
 MAX_TERM_SIZE = 4
 # There are far more products than single factors, and far fewer of them are real.
-_PRODUCT_BITS = 6.0
+_PRODUCT_BITS = 5.0
 # The score test is only an estimate, so this many of its favourites are fitted before giving up.
 _TRIES = 2
-# It understates strong effects on few rows, so a term that falls short by this many nats is tried.
+# With many outputs it understates strong effects, so a term that falls a little short is tried too:
+# by this many nats, times the root of the further outputs.
 _UNDERESTIMATE = 1.5
 _REVISIONS = 2  # Terms of each child that are chosen anew.
 _RANDOM_BASES = 2  # At each forward step, besides the newest term.
@@ -160,7 +161,10 @@ class Selection:
             else:
                 term = Term(tuple(sorted([*base.conditions, (attribute, first)])), base.ramp)
             is_new = term not in model.terms and table.sign_needed(term) is not None
-            if gains[attribute, kind] > -_UNDERESTIMATE * len(self.loss.start) ** 0.5 and is_new:
+            if (
+                gains[attribute, kind] > -_UNDERESTIMATE * (len(model.fit.totals) - 1) ** 0.5
+                and is_new
+            ):
                 offers.append((float(gains[attribute, kind]), term))
         return offers
 

@@ -123,13 +123,18 @@ class BinnedTable:
         low = knots[ramp.low] if ramp.low else -math.inf
         return low, knots[ramp.high] if ramp.high < self.n_bins[ramp.attribute] else math.inf
 
+    def unit(self, ramp: Ramp) -> float:
+        """The length over which it rises by 1: its own if that is short, so the prior suits it."""
+        bottom = self.attributes.knots[self.edges[ramp.attribute] + ramp.low]
+        return float(min(1.0, self.knots(ramp)[1] - bottom)) or 1.0
+
     def _ramp_values(self, ramp: Ramp) -> Floats:
         low, high = self.knots(ramp)
         values = np.minimum(np.maximum(self.numbers[ramp.attribute], low), high)
         if low > -math.inf:
-            values = (values - low) / min(1.0, high - low)
+            values = (values - low) / self.unit(ramp)
         elif high < math.inf:
-            values = high - values
+            values = (high - values) / self.unit(ramp)
         values[np.isnan(values)] = 0
         return np.asarray(values)
 

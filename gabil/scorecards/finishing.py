@@ -117,10 +117,11 @@ class Finisher:
         scaling, grid = self.sample.scalings[column.index], training.grid(column)
         knots = self.sample.table.knots(term.ramp)
         low, high = (scaling.middle + knot * scaling.span for knot in knots)
+        step = scaling.span * self.sample.table.unit(term.ramp)
         if math.isfinite(low):
-            line = Line(column, "above", low, min(scaling.span, high - low), high)
+            line = Line(column, "above", low, step, high)
         elif math.isfinite(high):
-            line = Line(column, "below", high, scaling.span)
+            line = Line(column, "below", high, step)
         else:
             reach = scaling.span / 4
             start = grid.roundest(scaling.middle - reach, scaling.middle + reach)

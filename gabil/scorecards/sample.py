@@ -77,7 +77,10 @@ class Sample:
                 counts = np.maximum(np.bincount(codes[place], None, n_bins), 1)
                 own = slice(edges[place], edges[place] + n_bins)
                 means[own] = (sums / counts)[:n_bins]
-                knots[own][1:] = scaling.apply(attribute.below / 2 + attribute.above / 2)
+                cuts = attribute.below / 2 + attribute.above / 2
+                knots[own] = scaling.apply(
+                    np.append(min(np.nanmin(cells), attribute.below[0]), cuts)
+                )
         described = Attributes(
             edges,
             costs.n_bins,
