@@ -48,7 +48,10 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    inputs: Sequence[NDArray[Any]] | NDArray[Any], target: NDArray[Any], weights: Floats
+    inputs: Sequence[NDArray[Any]] | NDArray[Any],
+    target: NDArray[Any],
+    weights: Floats,
+    fewest_twins: float = _EXPECTED_TWINS,
 ) -> Evidence:
     """Merge a table's equal rows, and count the observations behind each.
 
@@ -56,6 +59,7 @@ def gather_evidence(
         inputs: One array for each column: floats for numbers, and integers for category codes.
         target: Numbers, or the codes of classes.
         weights: Each row's sample weight.
+        fewest_twins: A row repeats by chance if the table would hold this many like it.
     """
     patterns = row_keys(inputs, len(weights))
     rows, listings = merge_equal(extend_keys(patterns, target), weights)
@@ -74,7 +78,7 @@ def gather_evidence(
         # A target that follows from the inputs is equal whenever they are.
         if len(pd.unique(patterns[rows.indices])) < len(counts):
             columns.append(target[rows.indices])
-        counts[_expected_twins(columns, len(counts)) < _EXPECTED_TWINS] = 1
+        counts[_expected_twins(columns, len(counts)) < fewest_twins] = 1
     shown = rows.weights if small and unit == 1 else listings.astype(np.float64)
     return Evidence(rows.indices, rows.weights, counts, shown)
 

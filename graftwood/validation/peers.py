@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.dummy import DummyClassifier
 
 from evosearch.control.budget import Clock
@@ -56,6 +56,16 @@ class AtOperatingPoint(ClassifierMixin, BaseEstimator):
         return np.asarray(self.classes_[scores.argmax(axis=1)])
 
 
+class InUnits(RegressorMixin, BaseEstimator):
+    """A regressor that learned a standardised target, and predicts in the target's own units."""
+
+    def __init__(self, model: Any, mean: float, scale: float) -> None:
+        self.model, self.mean, self.scale = model, mean, scale
+
+    def predict(self, X: Any) -> Floats:
+        return np.asarray(self.mean + self.scale * self.model.predict(X))
+
+
 def fit_peers(
     like: Any, train: Examples, scored: Sequence[Examples], seed: int
 ) -> Iterator[Contestant]:
@@ -67,6 +77,9 @@ def fit_peers(
     y = labels = train.y.to_numpy()
     if classes:
         y, labels = pd.factorize(y, sort=True)
+    else:  # Trees take a variance of 1e-19 for none, and boosting works in float32.
+        mean, scale = y.mean(), y.std() or 1.0
+        y = (y - mean) / scale
     for name, fit in _learners(like).items():
         clock = Clock()
         if classes and len(labels) == 1:
@@ -76,6 +89,8 @@ def fit_peers(
         seconds, size = clock.elapsed, baselines.tree_size(model, unit)
         if classes:
             model = AtOperatingPoint(model, like, labels).fit(X, train.y, train.weights)
+        else:
+            model = InUnits(model, mean, scale)
         yield Contestant(name, model, tables, size, unit, seconds)
 
 

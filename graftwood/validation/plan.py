@@ -139,8 +139,7 @@ def _remarks(rows: Examples, bundles: Any) -> list[str]:
         remarks.append(f"The rows fall in {count(n_bundles, 'group')}, and no group is split.")
     elif copies := len(rows) - n_bundles:
         remarks.append(
-            f"The table repeats {count(copies, 'row')}. No row is scored by a model that learned "
-            "from its copy."
+            f"The table has {count(copies, 'repeated row')}. Copies stay on one side of each split."
         )
     if rows.times is not None and (gaps := int(np.isnan(rows.times).sum())):
         remarks.append(

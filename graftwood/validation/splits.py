@@ -13,8 +13,12 @@ from numpy.typing import NDArray
 
 from evosearch.learning.columns import as_categories, as_numbers, is_categorical
 from evosearch.learning.evidence import gather_evidence
-from evosearch.learning.rows import extend_keys
+from evosearch.learning.rows import extend_keys, row_keys
 from graftwood.validation.examples import Examples, Places
+
+# Stricter than for a fit: a chance repeat taken for a copy costs the score little, while a copy
+# taken for a chance repeat inflates it.
+_FEWEST_TWINS = 0.25
 
 
 class Split(NamedTuple):
@@ -52,12 +56,17 @@ def _find_copies(rows: Examples) -> Places:
         # A few columns usually tell all the rows apart.
         if len(columns).bit_count() == 1 and pd.Index(keys).is_unique:
             return np.arange(len(rows))
-    equals = pd.factorize(keys)[0]
-    evidence = gather_evidence(columns[1:], columns[0], np.ones(len(rows)))
+    (target, *inputs), equals = columns, pd.factorize(keys)[0]
+    evidence = gather_evidence(inputs, target, np.ones(len(rows)), _FEWEST_TWINS)
     observations = np.ones(len(evidence.indices), np.intp)
     observations[equals[evidence.indices]] = evidence.observations
     turn = pd.Series(equals).groupby(equals).cumcount().to_numpy()
-    return np.asarray(pd.factorize(equals * len(rows) + turn % observations[equals])[0])
+    bundles = equals * len(rows) + turn % observations[equals]
+    # Rows that differ from some copies only in their target join them. A model that learned the
+    # one answer many times over would otherwise be scored on the other, and do worse than chance.
+    patterns, once = pd.factorize(row_keys(inputs, len(rows)))[0], observations[equals] == 1
+    joined = once & np.isin(patterns, patterns[once & (turn > 0)])
+    return np.asarray(pd.factorize(np.where(joined, -1 - patterns, bundles))[0])
 
 
 def _as_array(cells: pd.Series) -> NDArray[Any]:

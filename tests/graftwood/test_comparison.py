@@ -45,9 +45,10 @@ def test_trees_get_text_gaps_and_tiny_numbers_in_a_form_they_can_use():
     rng = np.random.default_rng(0)
     x, label = rng.uniform(size=300), rng.choice(["a", "b", None], 300)
     X = pd.DataFrame({"x": x * 1e-25, "label": label, "empty": np.nan})
-    y = x + (label == "a") + rng.normal(0, 0.1, 300)
-    result = compare(X, y, SymbolicRegressor(generations=3), cv=2)
-    assert (result["metric"] == "R²").all()
+    y = 1e-19 * (x + (label == "a") + rng.normal(0, 0.1, 300))
+    result = compare(X, y, SymbolicRegressor(generations=3), cv=2, scoring="r2")
+    assert (result["metric"] == "r2").all()
+    assert result["score"].tolist() == pytest.approx(result["R²"].tolist())
     assert result["score"].min() > 0.9
     assert result["size"]["pruned tree"] < result["size"]["default tree"] / 3
 

@@ -86,6 +86,15 @@ def test_rows_that_are_equal_by_chance_are_separate_but_their_copies_are_not():
         assert np.bincount(bundles).tolist() == [copies] * 400
 
 
+def test_copies_of_rows_of_flags_stay_together_with_the_rows_that_contradict_them():
+    rng = np.random.default_rng(0)
+    source = np.repeat(np.arange(200), rng.integers(2, 8, 200))
+    X, y = rng.integers(0, 2, (200, 11))[source], rng.integers(0, 2, 200)[source]
+    patterns = pd.factorize(X @ 2 ** np.arange(11))[0]
+    assert (pd.Series(y).groupby(patterns).nunique() > 1).any()
+    assert splits.find_bundles(Examples.of(X, y)).tolist() == patterns.tolist()
+
+
 @pytest.mark.parametrize("n_rows", [60, 300])
 def test_copied_coin_flips_score_as_coin_flips(run, write, n_rows):
     rng = np.random.default_rng(0)
@@ -94,7 +103,7 @@ def test_copied_coin_flips_score_as_coin_flips(run, write, n_rows):
     path = write(pd.concat([table] * 5).sample(frac=1, random_state=0).to_csv(index=False))
     _, text, remarks = run("fit", path, "-t", "y")
     assert float(re.findall(r"accuracy ([\d.]+)%", text)[-1]) < 66
-    assert f"repeats {4 * n_rows:,} rows" in remarks
+    assert f"{4 * n_rows:,} repeated rows" in remarks
 
 
 def test_a_small_table_is_learned_whole_and_scored_by_models_that_lack_each_row(
