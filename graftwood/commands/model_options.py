@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graftwood.commands import rule_options
+from graftwood.commands import knowledge_options, rule_options
 from graftwood.commands.options import Generations
 
 if TYPE_CHECKING:
@@ -73,6 +73,9 @@ class ModelOptions:
         int | None, typer.Option(min=2, metavar="N", help="Models in each generation.")
     ] = None
     generations: Generations = None
+    template: knowledge_options.Template = None
+    fixed: knowledge_options.Fixed = None
+    bounds: knowledge_options.Bounds = None
 
     def estimator_for(
         self, X: "pd.DataFrame", y: "pd.Series", measured: bool = False
@@ -82,7 +85,8 @@ class ModelOptions:
         from graftwood.tasks import as_target, choose_model
 
         for_classes = self.balanced or self.cost or self.min_precision or self.objective
-        kind = Kind.formula if self.kind == Kind.auto and (measured or self.noise) else self._kind()
+        for_numbers = measured or self.noise or self.template
+        kind = Kind.formula if self.kind == Kind.auto and for_numbers else self._kind()
         model = choose_model(y, kind, None if for_classes else X)
         known = model.get_params()
         names = self.functions and tuple(self.functions.replace(",", " ").split())
@@ -102,6 +106,9 @@ class ModelOptions:
             *rule_options.operating_point(labels, self.balanced, self.cost, self.min_precision),
             ("--population", "population_size", self.population),
             ("--generations", "generations", self.generations),
+            ("--template", "template", self.template),
+            ("--fixed", "fixed", knowledge_options.fixed_values(self.fixed)),
+            ("--bounds", "bounds", knowledge_options.ranges(self.bounds)),
         ]
         set_options(model, asked)
         return model

@@ -127,12 +127,14 @@ class FormulaEstimator(FormulaModel):
         settings = self._settings(functions, len(losses))
         earlier = getattr(self, "_warm", {}) if self.warm_start else {}
         searches = []
+        needed, make_search = self._kind_of_search(training, functions)
         for output, loss in enumerate(losses):
             seeds = simplified + self._last_formulas(training, output, settings)
-            sample = training.sample(output, loss, [i for f in seeds + written for i in f.inputs()])
+            wanted = [*needed, *(i for f in seeds + written for i in f.inputs())]
+            sample = training.sample(output, loss, wanted)
             place = {feature: variable(index) for index, feature in enumerate(sample.features)}
             y, has_sigma = training.targets[output], training.sigma is not None
-            search = FormulaSearch(
+            search = make_search(
                 sample,
                 settings,
                 noise_models=noise_models(settings.noise, y, loss, has_sigma),
@@ -169,6 +171,12 @@ class FormulaEstimator(FormulaModel):
             if not resumed or all(search.has_answer for search in searches):
                 self._keep(training, searches, titles, keys, Clock(_SECONDS_AFTER_INTERRUPT))
             raise
+
+    def _kind_of_search(
+        self, training: Training, functions: Sequence[Function]
+    ) -> tuple[list[int], Callable[..., FormulaSearch]]:
+        """The features that each sample must hold, and what makes each output's search."""
+        return [], FormulaSearch
 
     def _keep(
         self,

@@ -38,20 +38,22 @@ class ErrorBands(FormulaModel):
         """
         tables = []
         for formula, estimate in zip(self._formulas, self._estimates(), strict=True):
-            shown = formula.constants()
+            shown, distinct = formula.constants(), estimate.distinct
             columns = {
-                "name": [f"c{number}" for number in range(1, len(estimate.places) + 1)],
+                "name": estimate.names or range(len(estimate.places)),
                 "value": np.array(estimate.values, float),
                 "standard_error": np.sqrt(np.diag(estimate.covariance)),
                 "shown": np.array([shown[place] for place in estimate.places], float),
             }
-            tables.append(pd.DataFrame(columns))
+            table = pd.DataFrame(columns).iloc[list(distinct.values())].reset_index(drop=True)
+            tables.append(table.assign(name=list(distinct)))
         return one_or_all(tables)
 
     @property
     def covariance_(self) -> Any:
         """The covariance matrix of `constants_`, given that the formula's form is right."""
-        return one_or_all([estimate.covariance for estimate in self._estimates()])
+        own = [(one.covariance, list(one.distinct.values())) for one in self._estimates()]
+        return one_or_all([covariance[kept][:, kept] for covariance, kept in own])
 
     def predict_interval(
         self, X: Any, level: float = 0.95, *, sigma: Any = None, of_curve: bool = False

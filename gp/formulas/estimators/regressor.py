@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
@@ -13,15 +13,16 @@ from evosearch.learning.columns import read_frame
 from evosearch.seeds import RandomState
 from gp.engines import EngineName
 from gp.formulas.data.targets import numeric_targets
-from gp.formulas.estimators.base import DEFAULT_FUNCTIONS, FormulaEstimator
+from gp.formulas.estimators.base import DEFAULT_FUNCTIONS
 from gp.formulas.estimators.error_bands import ErrorBands
+from gp.formulas.estimators.knowledge import Bounds, InformedEstimator
 from gp.formulas.objective.losses import LossSpec, regression_loss
 from gp.numeric.primitives import FunctionSpec
 
 _ROWS_FOR_A_WIDTH = 10_000
 
 
-class SymbolicRegressor(RegressorMixin, ErrorBands, FormulaEstimator):
+class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
     """Finds a short formula for a numeric target, or one for each of several.
 
     It takes DataFrames as they are: text columns become indicators, and gaps get the median.
@@ -35,6 +36,10 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, FormulaEstimator):
             tenth of the target's interquartile range.
         noise: How the noise depends on the value: "even", "relative" or "counts". "auto" works out
             which, and may set a few stray rows aside.
+        template: The formula's form, such as "Vmax*S/(Km + S)". A name that is no column is a
+            constant, which is fitted with no need of a starting value.
+        fixed: Values for some of the template's constants, such as `{"g": 9.81}`.
+        bounds: Limits on some of them, such as `{"Km": (0, None)}`.
         max_size: Most nodes in a formula, up to 500.
         max_depth: Greatest depth of a formula, up to 80. The root has depth 0.
         population_size: Children bred in each generation, over all islands.
@@ -69,6 +74,9 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, FormulaEstimator):
         loss: LossSpec = "squared_error",
         huber_delta: float | None = None,
         noise: str = "auto",
+        template: str | None = None,
+        fixed: Mapping[str, float] | None = None,
+        bounds: Bounds | None = None,
         max_size: int = 60,
         max_depth: int = 30,
         population_size: int = 1000,

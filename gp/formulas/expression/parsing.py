@@ -28,23 +28,27 @@ def each_formula(texts: Iterable[str] | str | None) -> Iterator[str]:
 
 
 def parse(
-    text: str, features: Sequence[Feature], names: Sequence[str], functions: Mapping[str, Function]
+    text: str,
+    features: Sequence[Feature],
+    names: Sequence[str],
+    functions: Mapping[str, Function],
+    reader: "Reader | None" = None,
 ) -> Expression:
     """Read `text`, which may start with "name =" and may use ^ for a power."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"A formula can have at most {MAX_LENGTH:,} characters.")
-    in_backticks: list[str] = []
+    reader = reader or Reader(features, names, functions)
 
     def plain(match: re.Match[str]) -> str:
         if match[0].startswith("`"):
-            in_backticks.append(match[0])
-            return f" _quoted_{len(in_backticks) - 1}_ "
+            reader.in_backticks[word := f"_quoted_{len(reader.in_backticks)}_"] = match[0]
+            return f" {word} "
         return "**" if match[0] == "^" else match[0]
 
     try:
         match ast.parse(_SPECIAL.sub(plain, text).replace("\n", " ").strip()).body:
             case [ast.Expr(value=root) | ast.Assign(value=root)]:
-                return _Reader(features, names, functions, in_backticks).read(root, 0)
+                return reader.read(root, 0)
         raise ValueError("it must be one expression")
     except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError) as error:
         cause = (
@@ -53,16 +57,17 @@ def parse(
         raise ValueError(f"Can't read the formula {text[:80]!r}: {cause}.") from None
 
 
-class _Reader:
+class Reader:
+    """Turns Python's syntax tree into a formula."""
+
     def __init__(
         self,
         features: Sequence[Feature],
         names: Sequence[str],
         functions: Mapping[str, Function],
-        in_backticks: Sequence[str],
     ) -> None:
         self.features, self.names, self.functions = features, names, functions
-        self.in_backticks = {f"_quoted_{n}_": text for n, text in enumerate(in_backticks)}
+        self.in_backticks: dict[str, str] = {}
 
     def read(self, node: ast.expr, depth: int) -> Expression:
         if depth > MAX_DEPTH:

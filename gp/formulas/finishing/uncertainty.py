@@ -1,5 +1,6 @@
 """The errors of a formula's constants, and of the curve that it draws."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
@@ -32,6 +33,7 @@ class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             it loses no digits when the constants are strongly correlated.
         freedom: The degrees of freedom of the noise's size.
         scatter: A new measurement's standard deviation is `scatter * abs(value)**(power/2)`.
+        names: The user's names for them, or empty ones. A name may stand in several places.
     """
 
     places: tuple[Annotated[int, msgspec.Meta(ge=0)], ...]
@@ -40,6 +42,16 @@ class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     freedom: Annotated[float, msgspec.Meta(ge=1)]
     scatter: NonNegative
     power: Annotated[float, msgspec.Meta(ge=0, le=2)]
+    names: tuple[str, ...] = ()
+
+    @property
+    def distinct(self) -> dict[str, int]:
+        """Each constant's name, and its first index. Those with no name are c1, c2, ..."""
+        spare = (name for n in itertools.count(1) if (name := f"c{n}") not in self.names)
+        found: dict[str, int] = {}
+        for index, name in enumerate(self.names or [""] * len(self.places)):
+            found.setdefault(name or next(spare), index)
+        return found
 
     @property
     def covariance(self) -> Floats:
@@ -51,6 +63,7 @@ class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def check(self, formula: Expression) -> None:
         lengths = {len(self.places), len(self.values), len(self.root), *map(len, self.root)}
+        lengths.add(len(self.names or self.places))
         if len(lengths) > 1 or not set(self.places) <= formula.constants().keys():
             raise ValueError("A formula's errors don't match its constants.")
 
@@ -117,8 +130,13 @@ class Linearised(NamedTuple):
     roots: Floats
 
 
-def linearise(fit: Assessment, places: Sequence[int], likelihood: Likelihood) -> Linearised:
-    """Standard errors as for weighted least squares, or under another loss, Huber's for it."""
+def linearise(
+    fit: Assessment, places: Sequence[int], likelihood: Likelihood, slopes: Sequence[Any] = ()
+) -> Linearised:
+    """Standard errors as for weighted least squares, or under another loss, Huber's for it.
+
+    `slopes` are the derivatives by the constants, if some stand in other places too.
+    """
     sample, kept, noise = likelihood.sample, ~fit.strays, fit.noise
     constants = fit.formula.constants()
     values = np.array([constants[place] for place in places])
@@ -138,7 +156,7 @@ def linearise(fit: Assessment, places: Sequence[int], likelihood: Likelihood) ->
     elif not sample.loss.takes_noise_model:
         dispersion, scatter = _robust_variances(fit, likelihood, evidence / freedom)
     variance = max(float(dispersion * sample.counts[kept].sum() / evidence), 1e-300)
-    slopes = fit.formula.gradient(sample.inputs.__getitem__, places)
+    slopes = slopes or fit.formula.gradient(sample.inputs.__getitem__, places)
     roots, sizes = np.sqrt(weights) / math.sqrt(variance), np.where(values, abs(values), 1.0)
     design = (
         np.array([slope * roots for slope in slopes]).reshape(len(places), len(sample)).T * sizes

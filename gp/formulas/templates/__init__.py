@@ -1,0 +1,1 @@
+"""Formulas whose form the user gives, with named constants and perhaps parts to find."""

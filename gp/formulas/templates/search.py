@@ -1,0 +1,103 @@
+"""One output's fit of a template."""
+
+import math
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from evosearch.control.budget import Clock
+from evosearch.state import SearchState
+from gp.formulas.data.sample import Sample
+from gp.formulas.expression.tree import Expression
+from gp.formulas.finishing.finisher import Answer
+from gp.formulas.objective.likelihood import Assessment, Likelihood
+from gp.formulas.search.run import FormulaSearch
+from gp.formulas.search.settings import Settings
+from gp.formulas.templates.fitting import FormLikelihood
+from gp.formulas.templates.reading import Template
+
+_REDUNDANT, _INVOLVED = 1e-10, 0.01
+"""A mix of constants that moves the curve by under the first share of their own effects is free.
+Those with more than the second share in the mix are named."""
+
+
+class TemplateSearch(FormulaSearch):
+    """Fits the template in place of a search for a form."""
+
+    def __init__(self, template: Template, sample: Sample, settings: Settings, **rest: Any) -> None:
+        super().__init__(sample, settings, **rest)
+        self.template = template.over(sample.features)
+        self._is_done = False
+
+    @property
+    def has_answer(self) -> bool:
+        return self._is_done
+
+    def run(
+        self,
+        clock: Clock,
+        seed: int,
+        state: SearchState | None,
+        checkpoint: str | os.PathLike[str] | None,
+        focus: Callable[[Expression], Sample | None] | None,
+    ) -> None:
+        n_constants = len(self.template.form.names)
+        if n_constants > (n_rows := len(self.sample)):
+            raise ValueError(
+                f"The template has {n_constants} constants, but there are only {n_rows} distinct "
+                "rows (n_samples) to fit them to. Fix some of them."
+            )
+        try:
+            self._fit(clock, np.random.default_rng(seed))
+        except KeyboardInterrupt:
+            if not self._is_done:
+                self._fit(Clock(0.0), np.random.default_rng(seed))
+            raise
+
+    def _fit(self, clock: Clock, rng: np.random.Generator) -> None:
+        likelihood = FormLikelihood.of(self._unshifted(), self.template.form)
+        fits = likelihood.search(rng, clock)
+        if fits and not (fits[0].noise.is_given or likelihood.weights_are_precisions(fits[0])):
+            plain = likelihood.on(self.sample.weighted_by_importance())
+            likelihood = FormLikelihood.of(plain, likelihood.form)
+            fits = [likelihood.assess(fit.formula, fit.noise) for fit in fits]
+        if not (fits := [fit for fit in fits if fit.misfit < math.inf]):
+            raise ValueError(
+                "The template is undefined on some rows, or can't give them under the noise "
+                "model, for every value of its constants that was tried. Check the arguments of "
+                "its logarithms, roots, powers and divisions, and any bounds."
+            )
+        best = min(fits, key=lambda fit: fit.misfit)
+        _warn_of_loose_constants(likelihood, best)
+        finished = replace(likelihood.finished(best, best.misfit), pinned=True)
+        strays = np.sort(self.sample.rows[best.strays])
+        self.finisher.answer, self._is_done = Answer([finished], best.noise, strays), True
+
+    def _unshifted(self) -> Likelihood:
+        plain = self.polisher.likelihood
+        return replace(plain, fitter=plain.fitter.on(self.sample))
+
+
+def _warn_of_loose_constants(likelihood: FormLikelihood, fit: Assessment) -> None:
+    form = likelihood.form
+    values, names = form.constants_in(fit.formula), np.array(form.names)
+    if not len(values):
+        return
+    if len(stopped := names[(values <= form.low) | (values >= form.high)]):
+        message = f"The fit stopped at a bound of {', '.join(stopped)}, so its errors are rough."
+        warnings.warn(message, UserWarning, stacklevel=2)
+    slopes = likelihood.problem(fit.weights).slopes(values[None])[0]
+    slopes /= abs(slopes).max(axis=1, keepdims=True, initial=1e-300)
+    mixes, effects, _ = np.linalg.svd(slopes, full_matrices=False)
+    free = (abs(mixes[:, effects <= _REDUNDANT * effects[0]]) > _INVOLVED).any(axis=1)
+    if len(loose := names[free & (names != "")]):
+        warnings.warn(
+            f"The rows don't determine {', '.join(loose)}: other values fit just as well. Fix a "
+            "constant, or check that none is a mistyped column.",
+            UserWarning,
+            stacklevel=2,
+        )

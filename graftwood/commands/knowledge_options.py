@@ -1,0 +1,55 @@
+"""The options that tell a formula's search what is already known."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from evosearch.text import quote
+
+_PANEL = "What is already known of a formula"
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=_PANEL)
+
+
+Template = Annotated[
+    str | None, _option("TEXT", "Its form, with named constants, such as 'Vmax*S/(Km + S)'.")
+]
+Fixed = Annotated[
+    list[str] | None, _option("NAME=VALUE", "Hold a constant of the template. Repeatable.")
+]
+Bounds = Annotated[
+    list[str] | None,
+    _option("NAME=LOW:HIGH", "Limit a constant of the template, as Km=0: does. Repeatable."),
+]
+
+
+def fixed_values(given: list[str] | None) -> dict[str, float]:
+    usage = "--fixed takes NAME=VALUE, such as g=9.81"
+    return {name: _number(value, usage) for name, value in _pairs(given, usage)}
+
+
+def ranges(given: list[str] | None) -> dict[str, tuple[float | None, ...]]:
+    usage, found = "--bounds takes NAME=LOW:HIGH, such as n=1:4 or Km=0:", {}
+    for name, ends in _pairs(given, usage):
+        if ends.count(":") != 1:
+            raise ValueError(f"{usage}, not {quote(f'{name}={ends}')}.")
+        found[name] = tuple(_number(end, usage) if end.strip() else None for end in ends.split(":"))
+    return found
+
+
+def _pairs(given: list[str] | None, usage: str) -> Iterator[tuple[str, str]]:
+    for text in given or ():
+        name, _, value = text.rpartition("=")
+        if not name.strip():
+            raise ValueError(f"{usage}, not {quote(text)}.")
+        yield name.strip(), value.strip()
+
+
+def _number(text: str, usage: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"{usage}, but {quote(text)} is no number.") from None
