@@ -95,9 +95,44 @@ def concept(n_terms: int, term_size: int, draw: int = 0) -> pd.DataFrame:
             return examples.assign(target=terms.any(axis=0).astype(int))
 
 
+def loans(n_rows: int, first_day: str, days: int, seed: int) -> pd.DataFrame:
+    """Made-up loans, as untidy as an export from a lender's system."""
+    rng = np.random.default_rng(seed)
+    issued = pd.Timestamp(first_day) + pd.to_timedelta(np.sort(rng.integers(0, days, n_rows)), "D")
+    income = rng.lognormal(10.6, 0.45, n_rows).round(-2)
+    debt_ratio = rng.beta(2.5, 6, n_rows).round(2)
+    late_payments = rng.poisson(0.5, n_rows)
+    home = rng.choice(["own", "mortgage", "rent"], n_rows, p=[0.2, 0.4, 0.4])
+    amount = rng.integers(10, 250, n_rows) * 100
+    log_odds = (
+        -4.2
+        + 7 * (debt_ratio - 0.2).clip(0)
+        + 0.8 * late_payments
+        + 1.1 * (home == "rent")
+        + 1.0 * (income < 30_000)
+    )
+    default = rng.uniform(size=n_rows) < 1 / (1 + np.exp(-log_odds))
+    return pd.DataFrame(
+        {
+            "loan_id": 10_000 * seed + np.arange(n_rows),
+            "issued": issued.strftime("%d/%m/%Y"),
+            "amount": [f"${dollars:,.2f}" for dollars in amount],
+            "income": np.where(rng.uniform(size=n_rows) < 0.04, "n/a", income.astype(int)),
+            "debt_ratio": [f"{share:.0%}" for share in debt_ratio],
+            "late_payments": late_payments,
+            "home": np.where(rng.uniform(size=n_rows) < 0.1, np.char.upper(home), home),
+            "collection_fee": np.where(default, [f"${dollars / 20:,.2f}" for dollars in amount], ""),
+            "defaulted": np.where(default, "yes", "no"),
+        }
+    )
+
+
 def tables() -> Iterator[tuple[str, pd.DataFrame]]:
     yield "pendulum.csv", pendulum()
     yield "play-tennis.csv", play_tennis()
+    yield "loans.csv", loans(3000, "2023-01-01", 730, seed=1)
+    later = loans(800, "2025-01-01", 180, seed=2)
+    yield "loans-later.csv", later.replace({"home": {"rent": "tenant", "RENT": "tenant"}})
     for problem in (1, 2, 3):
         yield f"monk{problem}.csv", monk(problem)
     yield "multiplexer11.csv", multiplexer()

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from graftwood.numerals import plain
 
 _TERMS_IN_A_REASON = 3
+_CONSTANT = re.compile(r"start|-?[\d.]+(e[-+]?\d+)?(/\d+)?")
 
 
 def rule_texts(model: Any) -> list[str]:
@@ -17,8 +18,9 @@ def rule_texts(model: Any) -> list[str]:
 
 
 def contributions(model: Any, X: Any) -> pd.DataFrame:
-    """A column for each term. With several totals, its name starts with that of its own."""
-    return _flattened(model.explain(X))
+    """A column for each term but a constant. With several totals, its name starts with its own."""
+    table = model.explain(X)
+    return _flattened(table.loc[:, _varies(table)])
 
 
 def reasons(model: Any, X: Any) -> dict[str, NDArray[Any]]:
@@ -28,9 +30,7 @@ def reasons(model: Any, X: Any) -> dict[str, NDArray[Any]]:
         return {"rule": fired, "reason": np.array(rule_texts(model), object)[fired]}
     table = model.explain(X)
     # A constant is no reason, and nor are the terms of the classes that weren't predicted.
-    amounts = table.to_numpy(np.float64) * [
-        not _is_constant(t) for t in table.columns.get_level_values(-1)
-    ]
+    amounts = table.to_numpy(np.float64) * _varies(table)
     if table.columns.nlevels > 1 and hasattr(model, "classes_"):
         owners = model.classes_[pd.factorize(table.columns.get_level_values(0))[0]]
         amounts = amounts * (owners == model.predict(X)[:, None])
@@ -45,8 +45,9 @@ def _flattened(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def _is_constant(term: str) -> bool:
-    return term == "start" or bool(re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?(/\d+)?", term))
+def _varies(table: pd.DataFrame) -> NDArray[np.bool_]:
+    """For each term, whether it is more than a formula's constant or a scorecard's start."""
+    return np.array([not _CONSTANT.fullmatch(t) for t in table.columns.get_level_values(-1)])
 
 
 def _largest_terms(values: NDArray[np.float64], names: NDArray[Any]) -> NDArray[Any]:

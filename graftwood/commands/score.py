@@ -84,7 +84,8 @@ def _parts(found: "Review") -> list[str]:
     periods = {} if found.parts_then is None else {"then": found.parts_then}
     rows = as_text_rows(periods | {"now": found.parts}, found.outcomes)
     # The text goes last, where a long rule can't push the numbers apart.
-    return aligned([[*row[1:], row[0]] for row in rows], right=range(len(rows[0]) - 1))
+    last = [[*row[1:], row[0]] for row in rows]
+    return aligned(last, right=range(len(rows[0]) - 1)) if rows else []
 
 
 def _surprises(model: Any, found: "Review") -> list[str]:

@@ -111,8 +111,6 @@ def focus_of(model: Any, rows: Examples) -> Any:
     asked = getattr(model, "min_precision", None)
     if isinstance(asked, Mapping) and (named := [c for c in classes if c in asked]):
         return named[0]
-    if asked is None and hasattr(model, "terms_"):  # The class that a scorecard's points are for
-        return classes[model._model().risk.event]
     share = np.average(np.asarray(rows.y) == first, weights=rows.weights)
     return first if share < (_CLEAR_MINORITY if asked is None else 0.5) else second
 

@@ -45,7 +45,7 @@ def _applications(model: Any, X: pd.DataFrame) -> Iterator[tuple[str, Any, Any]]
 def own_counts(model: Any, focus: Any) -> pd.DataFrame | None:
     """The training counts that the model itself holds, if it does."""
     if hasattr(model, "terms_"):
-        rows = pd.DataFrame({"rows": [np.nan, *(term.rows for term in model.terms_)]})
+        rows = pd.DataFrame({"rows": [term.rows for term in model.terms_]})
         one_total = len(getattr(model, "classes_", ())) <= 2
         return rows.reindex(columns=COUNTED) if one_total and rows["rows"].any() else None
     if not hasattr(model, "rules_"):
@@ -68,6 +68,8 @@ def name_of_mean(outcomes: Outcomes) -> str:
 def as_text_rows(periods: dict[str, pd.DataFrame], outcomes: Outcomes) -> list[list[str]]:
     """The parts as they are shown, headings first. The last period is that of the `outcomes`."""
     show, (last, now) = plain if outcomes.chances is None else percent, [*periods.items()][-1]
+    if now.empty:
+        return []
     terms = now["adds"].notna().any()
     columns = [["term" if terms else "rule", *now.index]]
     for when, parts in periods.items():

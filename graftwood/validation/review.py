@@ -3,6 +3,7 @@
 import hashlib
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from evosearch.learning.cells.spelling import fold_label
 from evosearch.learning.columns import Categories
 from evosearch.learning.reading import UnseenValuesWarning, unseen_categories
 from evosearch.text import quote
@@ -73,6 +75,7 @@ def make_record(model: Any, trained: Outcomes, scored: Outcomes, scored_on: str)
         (int(rows), float(share), *(float(m) if math.isfinite(m) else None for m in means))
         for rows, share, *means in count_parts(model, trained)[COUNTED].to_numpy()
     ]
+    scored_on += ", with weights" * (scored.rows.sample_weight is not None)
     return Record(digest_of(model), scored_on, found, scored.focus, parts)
 
 
@@ -102,7 +105,12 @@ def _surprises_in(one: Input) -> Iterator[tuple[str, int]]:
 
 
 def _listed(counts: dict[Any, int], noun: str, plural: str) -> Iterator[tuple[str, int]]:
-    ranked = sorted(counts.items(), key=lambda pair: -pair[1])
+    """Commonest first. Spellings of one word count together, under the commonest of them."""
+    names: dict[str, Any] = {}
+    merged: Counter[Any] = Counter()
+    for value, n_rows in Counter(counts).most_common():
+        merged[names.setdefault(fold_label(str(value)), value)] += n_rows
+    ranked = merged.most_common()
     yield from ((f"the new {noun} {quote(v)}", n) for v, n in ranked[:_MOST_CATEGORIES_NAMED])
     rest = ranked[_MOST_CATEGORIES_NAMED:]
     yield f"{len(rest):,} more new {plural}", sum(n for _, n in rest)

@@ -72,7 +72,8 @@ def test_what_training_never_had_is_counted(run, write, balanced):
     new = loans(300, 1)
     new.loc[:2, "rate"], new.loc[3:4, "rate"], new.loc[5, "loan"] = 31.5, np.nan, "written off"
     renters = (new["home"] == "rent").sum()
-    text = run("score", balanced, write(new.replace("rent", "tenant").to_csv(index=False))).out
+    table = new.replace("rent", "tenant").to_csv(index=False).replace("tenant", "TENANT", 1)
+    text = run("score", balanced, write(table)).out
     assert re.search(r"rate +above 25, up to 31.5 +3 rows", text)
     assert re.search(r"rate +a gap +2 rows", text)
     assert re.search(rf"home +the new category 'tenant' +{renters} rows", text)
