@@ -121,7 +121,9 @@ def loans(n_rows: int, first_day: str, days: int, seed: int) -> pd.DataFrame:
             "debt_ratio": [f"{share:.0%}" for share in debt_ratio],
             "late_payments": late_payments,
             "home": np.where(rng.uniform(size=n_rows) < 0.1, np.char.upper(home), home),
-            "collection_fee": np.where(default, [f"${dollars / 20:,.2f}" for dollars in amount], ""),
+            "collection_fee": np.where(
+                default, [f"${dollars / 20:,.2f}" for dollars in amount], ""
+            ),
             "defaulted": np.where(default, "yes", "no"),
         }
     )

@@ -119,6 +119,10 @@ class ReadableModel(BaseEstimator):
         for index, (column, named) in enumerate(zip(self.columns_, self.categories_, strict=True)):
             if index not in used:  # The ends of a range are cells too.
                 column = msgspec.structs.replace(column, span=None)
+            listed = set(column.categories)
+            # Rules that a person wrote may name a category that the rows didn't have.
+            if not column.ordered and (written := [c for c in named or () if c not in listed]):
+                column = msgspec.structs.replace(column, categories=(*column.categories, *written))
             if column.ordered:
                 whole = index in used or bool(named)
             else:

@@ -66,14 +66,17 @@ class Schema:
         if [c.name for c in self.columns] != [c.name for c in model.columns_]:
             raise ValueError("The schema's columns are not those that the model learned from.")
         model = copy.copy(model)
-        model.columns_ = list(map(_combined, model.columns_, self.columns))
+        model.columns_ = list(map(_combined, model.columns_, self.columns, model.categories_))
         model._forget_unused_categories()
         return model
 
 
-def _combined(learned: ColumnDescription, read: ColumnDescription) -> ColumnDescription:
+def _combined(learned: ColumnDescription, read: ColumnDescription, named: list[Category] | None) -> ColumnDescription:
     """The file's spelling, unless the column was changed between reading and fitting."""
     alike = (learned.kind == "category") == (read.kind == "category")
-    if alike and (not read.complete or set(learned.categories) <= set(read.categories)):
+    others = set(learned.categories).difference(read.categories)
+    # Rules that a person wrote may name a few categories beyond the file's.
+    same = not others or (others <= set(named or ()) and others != set(learned.categories))
+    if alike and (same or not read.complete):
         return replace(read, gaps=learned.gaps, span=learned.span)
     return learned

@@ -24,7 +24,9 @@ def test_the_tutorial(run, tmp_path, monkeypatch):
             continue
         for line in block.replace("\\\n", "").splitlines():
             _, command, *arguments = shlex.split(line)
-            code, text, remarks = run(command, *arguments, *["--generations", 2] * (command == "compare"))
+            code, text, remarks = run(
+                command, *arguments, *["--generations", 2] * (command == "compare")
+            )
             assert code == 0, remarks
             said.setdefault(command, []).append(text + remarks)
 
@@ -35,6 +37,10 @@ def test_the_tutorial(run, tmp_path, monkeypatch):
     assert "new category" not in mended
     recalls = [float(re.search(r"recall ([\d.]+)", text)[1]) for text in (renamed, mended)]
     assert recalls[1] > recalls[0] + 10
+
+    Path("shouted.csv").write_text("loan_id,issued,amount,income,debt_ratio,late_payments,home,collection_fee\n" ",,,1,0,0,RENT,\n,,,1,0,0,TENANT,\n")
+    points = run("predict", "signed.json", "shouted.csv", "--explain").table.filter(like="home")
+    assert points.to_numpy().tolist() == [[15], [15]]
 
     later = pd.read_csv("datasets/loans-later.csv")
     decided = pd.read_csv("decisions.csv")["prediction"].tolist()
