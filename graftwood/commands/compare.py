@@ -7,10 +7,16 @@ import typer
 from evosearch.text import count
 from graftwood.commands import options
 from graftwood.commands.console import aligned, print_lines, say
-from graftwood.commands.grouping import option_group
-from graftwood.commands.model_options import Kind, ModelOptions
-from graftwood.commands.row_options import RowOptions
-from graftwood.commands.table_options import TableFile, Target, hint_options, read_task, read_test
+from graftwood.commands.option_groups.grouping import option_group
+from graftwood.commands.option_groups.model_options import Kind, ModelOptions
+from graftwood.commands.option_groups.row_options import RowOptions
+from graftwood.commands.option_groups.table_options import (
+    TableFile,
+    Target,
+    hint_options,
+    read_task,
+    read_test,
+)
 from graftwood.tables.options import Hints
 
 if TYPE_CHECKING:

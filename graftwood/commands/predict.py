@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from graftwood.commands.console import say
-from graftwood.commands.grouping import option_group
+from graftwood.commands.option_groups.grouping import option_group
+from graftwood.commands.option_groups.table_options import TableFile, hint_options
 from graftwood.commands.options import ModelFile, Quiet
 from graftwood.commands.outputs import check_outputs, file_or_standard_output
-from graftwood.commands.table_options import TableFile, hint_options
 from graftwood.tables.options import Hints
 
 _USUAL_LEVEL = 0.95

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from graftwood.commands import rule_options
 from graftwood.commands.console import print_lines, say
-from graftwood.commands.grouping import option_group
+from graftwood.commands.option_groups import rule_options
+from graftwood.commands.option_groups.grouping import option_group
+from graftwood.commands.option_groups.table_options import TableFile, Target, hint_options
 from graftwood.commands.options import ModelFile, Quiet
 from graftwood.commands.outputs import check_outputs, check_replaces_a_model
-from graftwood.commands.table_options import TableFile, Target, hint_options
 from graftwood.tables.options import Hints
 
 
@@ -37,7 +37,7 @@ def recount(
     check_replaces_a_model(out)
 
     from evosearch.learning.columns import holds_classes
-    from graftwood.commands.model_options import set_options
+    from graftwood.commands.option_groups.model_options import set_options
     from graftwood.model_files import is_json, load, save
     from graftwood.rule_files import load_rules
     from graftwood.tables.read import read_table

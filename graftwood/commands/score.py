@@ -7,10 +7,10 @@ import typer
 
 from evosearch.text import count
 from graftwood.commands.console import aligned, print_lines, say
-from graftwood.commands.grouping import option_group
+from graftwood.commands.option_groups.grouping import option_group
+from graftwood.commands.option_groups.row_options import RowOptions
+from graftwood.commands.option_groups.table_options import TableFile, hint_options
 from graftwood.commands.options import ModelFile, Quiet
-from graftwood.commands.row_options import RowOptions
-from graftwood.commands.table_options import TableFile, hint_options
 from graftwood.tables.options import Hints
 
 if TYPE_CHECKING:

@@ -71,7 +71,9 @@ class Schema:
         return model
 
 
-def _combined(learned: ColumnDescription, read: ColumnDescription, named: list[Category] | None) -> ColumnDescription:
+def _combined(
+    learned: ColumnDescription, read: ColumnDescription, named: list[Category] | None
+) -> ColumnDescription:
     """The file's spelling, unless the column was changed between reading and fitting."""
     alike = (learned.kind == "category") == (read.kind == "category")
     others = set(learned.categories).difference(read.categories)

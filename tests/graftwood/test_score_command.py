@@ -19,7 +19,10 @@ QUICK = ["--generations", "3"]
 def loans(n_rows, seed):
     """A class of 5%, whose risk runs from 1% to 20%."""
     rng = np.random.default_rng(seed)
-    rate, home = rng.permutation(np.linspace(5, 25, n_rows)).round(4), rng.choice(["own", "rent"], n_rows)
+    rate, home = (
+        rng.permutation(np.linspace(5, 25, n_rows)).round(4),
+        rng.choice(["own", "rent"], n_rows),
+    )
     bad = rng.uniform(size=n_rows) < np.where((rate > 16) & (home == "rent"), 0.2, 0.01)
     return pd.DataFrame({"rate": rate, "home": home, "loan": np.where(bad, "bad", "good")})
 

@@ -8,8 +8,8 @@ import typer
 
 from evosearch.text import count
 from graftwood.commands.console import aligned, say
-from graftwood.commands.model_options import Kind, ModelOptions
-from graftwood.commands.row_options import RowOptions
+from graftwood.commands.option_groups.model_options import Kind, ModelOptions
+from graftwood.commands.option_groups.row_options import RowOptions
 from graftwood.tables.options import Hints
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graftwood.commands import knowledge_options, rule_options
+from graftwood.commands.option_groups import knowledge_options, rule_options
 from graftwood.commands.options import Generations
 
 if TYPE_CHECKING:
