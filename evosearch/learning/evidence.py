@@ -28,6 +28,8 @@ _MEAN_OF_REPEATS = 3.0
 _HEAVY_ROWS = 4
 # A larger table that lists every mix of its inputs is a puzzle, whose repeats are copies.
 _MOST_CELLS = 64
+# A design repeats its cells in simple ratios, up to this. A sample's counts are ragged.
+_MOST_IMBALANCE = 4
 _WHOLE_TOLERANCE = 1e-9
 
 
@@ -71,8 +73,9 @@ def gather_evidence(
     # frequencies. Any other weights say how much a row matters, and not how often it was seen.
     if small or (unit and listed.max() == 1):
         listed = np.rint(rows.weights / unit).astype(np.int64)
-    replicated = not np.ptp(listed) and _is_full_factorial(inputs, rows.indices)
-    counts = (listed if replicated else listed // np.gcd.reduce(listed)).astype(np.float64)
+    reduced = listed // np.gcd.reduce(listed)
+    replicated = reduced.max() <= _MOST_IMBALANCE and _is_full_factorial(inputs, rows.indices)
+    counts = (listed if replicated else reduced).astype(np.float64)
     if counts.max() > 1:
         columns = [column[rows.indices] for column in inputs]
         # A target that follows from the inputs is equal whenever they are.

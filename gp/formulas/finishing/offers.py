@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from gp.formulas.expression import numerals
 from gp.formulas.expression.tree import Expression
 from gp.formulas.finishing.snapping import Offers
-from gp.formulas.objective.complexity import FITTED_NATS, SURPRISE_OF_ONE
+from gp.formulas.objective.complexity import FITTED_NATS
 from gp.formulas.objective.losses import Floats
 
 _NEIGHBOURS = np.arange(-3, 3)
@@ -53,9 +53,7 @@ def offers_for_noise(formula: Expression, tempering: float) -> Offers:
         support = digits - numerals.surprises(targets)
         expected = np.zeros(targets.shape, bool)
         expected[:, :3] = np.isin(places, exponents)
-        savings = np.where(
-            expected | (support > _IDENTIFIED), FITTED_NATS + SURPRISE_OF_ONE + support, 0.0
-        )
+        savings = np.where(expected | (support > _IDENTIFIED), FITTED_NATS + support, 0.0)
         # The ranking must survive the cap, or a near numeral would beat a plainer one.
         savings = np.where(expected, savings, np.minimum(savings, _MOST_SAVED + 0.05 * support))
         # Only redundant constants are vague, so the smallest of them becomes the 1.

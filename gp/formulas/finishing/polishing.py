@@ -32,6 +32,7 @@ _MOST_ROUNDS = 4
 _MOST_RESPELLED = 50
 """Nodes. A longer formula would be slow to respell, and no pleasure to read anyway."""
 
+_EXPONENTS = {"square": 2.0, "sqrt": 0.5}
 _MOST_PRUNED = 16
 _NEARLY_WHOLE = 1e-5
 _ROWS_FOR_A_BEND, _MOST_ROWS_IGNORED = 30, 2
@@ -208,10 +209,10 @@ class Polisher:
 
 
 def with_free_exponents(formula: Expression) -> Iterator[Expression]:
-    """The formula with each square or root of an input as a power, one at a time."""
+    """The formula with each plain exponent of an input to be fitted, one at a time."""
     for at, node in enumerate(formula.walk()):
-        exponent = {"square": 2.0, "sqrt": 0.5}.get(node.name)
-        if exponent and node.arguments[0].index is not None:
+        exponent = node.arguments[1].value if node.name == "pow" else _EXPONENTS.get(node.name)
+        if exponent and numerals.is_numeral(exponent) and node.arguments[0].index is not None:
             yield formula.replacing({at: call("pow", node.arguments[0], freed(exponent))})
 
 

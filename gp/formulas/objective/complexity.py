@@ -51,7 +51,7 @@ _NESTING = np.array(
     [
         [0.0, 0.0, 0.0, 0.0, 0.0],
         [0.0, 0.2, 0.3, 0.3, 1.0],
-        [0.0, 0.5, 1.5, 1.0, 3.0],
+        [0.0, 0.5, 1.5, 2.0, 3.0],
         [0.0, 0.3, 1.0, 2.0, 3.0],
         [0.0, 1.5, 2.5, 3.0, 4.0],
     ]
@@ -65,20 +65,26 @@ INPUT_NATS = 1.0
 """For a use of an input, beside saying which."""
 
 _REUSE = 0.5
-"""Saying which input is used again costs this share of its full price, since order is often free."""
+"""Saying which input is used again costs this share of its price, since order is often free."""
 
-_MANY_EFFECTS = 1.0
+_REPEATED_FUNCTION = 0.75
+"""A second decay, peak or wave is less of a surprise than the first, by so many nats."""
+
+_MANY_EFFECTS = 0.7
 """A sum's n-th term is cheaper by this times log(n - 1). The order of terms says nothing, and where
 many effects have shown up, one more is no surprise."""
 
 FITTED_NATS = 0.3
 """For a fitted constant's sign and order of magnitude, beside its digits."""
 
+_MINOR = 0.03
+"""A term with under this share of the target's variance is a correction."""
+
 PATTERN_NATS = 2.5
 """For any formula but a constant. Each is one of very many, and some of those fit any noise."""
 
-SURPRISE_OF_ONE = 0.7
-"""A numeral's `surprise`, less this, is its price. So a 1 costs next to nothing."""
+_ONE_NATS = 0.3
+"""A 1 sets a scale or a sign. Any other numeral costs its `surprise`."""
 
 _USUAL_EXPONENTS = 8.0
 """Exponents within this factor of 1 are all as likely."""
@@ -119,10 +125,15 @@ class Complexity:
         return self.of_trees(to_population(formulas, self.language).forest)
 
 
-def constants_nats(values: Floats, information: Floats) -> float:
-    """For fitted constants, each as precise as their Fisher information says that it must be."""
+def constants_nats(values: Floats, information: Floats, signal_to_noise: float) -> float:
+    """For fitted constants, each as precise as their Fisher information says that it must be.
+
+    A constant is expected to have about its own size, or else a size that would matter to the
+    target. So a tiny correction pays for its leading zeros, as under Zellner's g-prior.
+    """
     with np.errstate(all="ignore"):
-        relative = np.nan_to_num(information * np.outer(values, values), posinf=0.0, neginf=0.0)
+        sizes = np.maximum(abs(values), np.sqrt(_MINOR * signal_to_noise / np.diag(information)))
+        relative = np.nan_to_num(information * np.outer(sizes, sizes), posinf=0.0, neginf=0.0)
     diagonal = 1 + np.diag(relative)
     # Scaled to a diagonal of ones, the determinant keeps its accuracy.
     scaled = (np.eye(len(values)) + relative) / np.sqrt(diagonal) / np.sqrt(diagonal)[:, None]
@@ -147,7 +158,7 @@ def exponents_nats(formula: Expression) -> float:
 
 def numeral_nats(value: float) -> float:
     """For a constant that is a simple number exactly."""
-    return numerals.NUMERALS[abs(value)].surprise - SURPRISE_OF_ONE if value else 0.0
+    return _ONE_NATS if abs(value) in (0, 1) else numerals.NUMERALS[abs(value)].surprise
 
 
 @kernel
@@ -183,6 +194,8 @@ def _structure_nats(
                 constant_base = codes[node + 1] == CONSTANT
                 total += _VARYING_EXPONENT if constant_base else _VARYING_BASE_AND_EXPONENT
             total += prices[code] + surcharges[top, kind]
+            if kind >= _Kind.TRANSCENDENTAL.value and last_user[code] == tree:
+                total -= _REPEATED_FUNCTION
             if arity[code]:
                 for inner in range(len(_NESTING)):
                     surcharges[top, inner] += _NESTING[kind, inner]
@@ -190,7 +203,7 @@ def _structure_nats(
             elif code != CONSTANT:
                 uses += 1
                 distinct += last_user[code] != tree
-                last_user[code] = tree
+            last_user[code] = tree
             top += int64(arity[code]) - 1
         if distinct:
             total += subsets[distinct] + _REUSE * (uses - distinct) * math.log(distinct)

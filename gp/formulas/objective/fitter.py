@@ -112,10 +112,12 @@ class Fitter:
             lower = np.tril(space.system.normal[:count, :count])
             return Fit(loss, space.parameters[:count].copy(), lower + np.tril(lower, -1).T)
 
-    def fitted(self, formula: Expression, steps: int) -> tuple[Expression, float]:
+    def fitted(
+        self, formula: Expression, steps: int, least_gain: float = LEAST_GAIN
+    ) -> tuple[Expression, float]:
         """The formula with all its constants improved, and its loss."""
         tree = to_tree(formula, self.language)
-        loss = self.fit(tree, np.zeros(tree.values.shape, bool), steps, LEAST_GAIN).loss
+        loss = self.fit(tree, np.zeros(tree.values.shape, bool), steps, least_gain).loss
         return from_tree(tree, self.language), loss
 
     def _build(self) -> _Slot:

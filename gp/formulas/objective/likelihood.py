@@ -107,7 +107,7 @@ class Likelihood:
             return self
         return replace(self, fitter=self.fitter.on(sample), y=self.y[: len(sample)])
 
-    def assess(self, formula: Expression, noise: NoiseModel, steps: int = 40) -> Assessment:
+    def assess(self, formula: Expression, noise: NoiseModel, steps: int = 100) -> Assessment:
         """Fit the constants that aren't simple numerals, with or without strays as is likelier."""
         return min(self.hypotheses(formula, noise, steps), key=lambda one: one.score)
 
@@ -174,14 +174,19 @@ class Likelihood:
             heavy = heavy_tailed_dispersion(deviances, counts, self.nats)
             misfit = min(misfit, self._misfit(heavy, noise)[0])
         # The kernel's curvature is that of the mean loss, under weights that sum to 1.
-        information = 2 * self.nats * curvature
+        per_curvature, variance = 2 * self.nats, 1.0
         if self.sample.loss.has_scale:
             scale = noise.unit_dispersion(self.precisions) if known else dispersion
-            information *= used.sum() / counts[kept].sum() / scale
+            per_curvature *= used.sum() / counts[kept].sum() / scale
+            variance = self.sample.loss.mean(self.y, np.average(self.y, weights=used), used)
         numerals = formula.constants()
         constants = sum(numeral_nats(numerals[at]) for at in held if formula.function)
         constants += exponents_nats(formula)
-        constants += constants_nats(values, information) if misfit < np.inf else 0.0
+        constants += (
+            constants_nats(values, per_curvature * curvature, per_curvature * variance)
+            if misfit < np.inf
+            else 0.0
+        )
         structure = float(self.complexity.of_formulas([formula])[0])
         return Assessment(
             formula, noise, fitted, strays, used, dispersion, known, misfit, structure, constants

@@ -133,7 +133,7 @@ def noise_models(asked: Any, y: Floats, loss: Loss, has_error_bars: bool) -> lis
 
 def _holds_grades(y: Floats) -> bool:
     """A few whole numbers, as on a scale from 1 to 5, are no multiples of anything."""
-    return not (y % 1).any() and np.ptp(y) < _MOST_GRADES
+    return not (y % 1).any() and bool(np.ptp(y) < _MOST_GRADES)
 
 
 def _where_possible(possible: Any, deviance: Floats) -> Floats:

@@ -47,6 +47,9 @@ _DISTANCES = np.geomspace(0.003, 10, 12)
 _FREQUENCIES_PER_CYCLE, _PHASES = 4, 4
 """A wave on the grid is within an eighth of a turn of any other, at both ends of the span."""
 
+_MOST_ROWS_IN_FLOAT64 = 128
+"""A few precise rows need the digits, and many need the speed."""
+
 _MOST_CYCLES, _MOST_CENTRES = 160, 128
 
 
@@ -69,6 +72,7 @@ class Dictionary:
     def of(cls, x: Floats, names: Collection[str]) -> "Dictionary":
         """For the values `x` of an input, from the primitives in `names`."""
         families, constants, values, count = {}, [], [], 0
+        dtype = np.float32 if len(x) > _MOST_ROWS_IN_FLOAT64 else np.float64
         for form, a, b in _grids(x):
             if all(node.name in names for node in form.walk() if node.function):
                 pairs = np.column_stack([one.ravel() for one in np.broadcast_arrays(a, b)])
@@ -81,7 +85,7 @@ class Dictionary:
                 families[FORMS.index(form)] = slice(count, count := count + int(usable.sum()))
                 constants.append(pairs[usable])
                 # Tails that would be subnormal in float32 slow every product a hundredfold.
-                values.append(np.where(abs(curves) < 1e-15, 0, curves)[usable].astype(np.float32))
+                values.append(np.where(abs(curves) < 1e-15, 0, curves)[usable].astype(dtype))
         table = np.vstack(values)
         return cls(families, np.vstack(constants), table, table**2)
 

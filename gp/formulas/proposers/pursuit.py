@@ -6,6 +6,7 @@ For waves, the dictionary amounts to a periodogram of the residuals.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,16 +18,20 @@ from gp.formulas.objective.criterion import Criterion
 from gp.formulas.objective.fitter import Fitter
 from gp.formulas.proposers.dictionary import Dictionary
 from gp.formulas.proposers.linear import best_sum
+from gp.numeric.loops import STEP
 
-_BEAM, _FITTED_PER_STEP, _STEPS = 3, 6, 80
+_BEAM, _FITTED_PER_STEP = 3, 6
+_FEWEST_STEPS, _STEPS_TIMES_ROWS, _LEAST_GAIN = 50, 10_000, 1e-5
+"""Like terms make a long, flat valley. On few rows there is time to follow it to its end."""
+
 _MOST_REVISED = 3
 """So many of the latest terms may be replaced or multiplied."""
 
 _FAMILIES_REPEATED = 6
 """The families that do best alone are also tried as sums of their own kind."""
 
-_NEW_DIRECTION = 1e-5
-"""Float32 can't tell a curve from the terms in hand if under this share of its square is new."""
+_NEW_DIRECTION = 100
+"""A curve can't be told from the terms in hand unless so many roundings of its square are new."""
 
 _DEPENDENT, _PRECISION, _NEGLIGIBLE = 1e-7, 1e-13, 1e-15
 _ONE = number(1)
@@ -92,16 +97,24 @@ class Pursuit:
     def _ranked(self, options: Iterable[list[Expression]]) -> list[_Fit]:
         """Each list of terms fitted in full, by fitness. Equal fits count once."""
         fits: dict[str, _Fit] = {}
+
+        def fit(formula: Expression) -> None:
+            steps = max(_FEWEST_STEPS, _STEPS_TIMES_ROWS // max(len(self._rows), STEP))
+            formula, loss = self._fitter.fitted(formula, steps, _LEAST_GAIN)
+            nats = self._complexity.of_formulas([formula])[0]
+            n_constants = sum(value != 1 for value in formula.constants().values())
+            fitness = self._criterion.fitness(loss, self._rows.baseline, nats, n_constants)
+            if fitness < fits.get(f"{loss:.3g}", [np.inf])[0]:
+                fits[f"{loss:.3g}"] = _Fit(fitness, formula)
+
         for terms in options:
             if self._clock.expired:
                 break
             if (formula := best_sum(terms, self._rows)).size <= self._fitter.room:
-                formula, loss = self._fitter.fitted(formula, _STEPS)
-                nats = self._complexity.of_formulas([formula])[0]
-                n_constants = sum(value != 1 for value in formula.constants().values())
-                fitness = self._criterion.fitness(loss, self._rows.baseline, nats, n_constants)
-                if fitness < fits.get(f"{loss:.3g}", [np.inf])[0]:
-                    fits[f"{loss:.3g}"] = _Fit(fitness, formula)
+                fit(formula)
+        # A slow term may do the intercept's work, and then the two are worth less than it alone.
+        if fits and len(parts := [part for _, part in min(fits.values()).formula.summands()]) > 1:
+            fit(reduce(partial(call, "add"), parts[1:]))
         return sorted(fits.values())
 
     def _moves(self, terms: list[Expression]) -> list[list[Expression]]:
@@ -140,12 +153,15 @@ class Pursuit:
         factor[abs(factor) < _NEGLIGIBLE] = 0
         residual = roots * rows.y - (basis @ (roots * rows.y)) @ basis
         left = float(residual @ residual)
-        directions = (np.vstack([residual / np.sqrt(left), basis]) * factor).astype(np.float32)
+        directions = np.vstack([residual / np.sqrt(left), basis]) * factor
         for index, dictionary in self._dictionaries.items():
-            products = (dictionary.values @ directions.T).astype(np.float64)
-            squares = dictionary.squares @ (factor**2).astype(np.float32)
+            dtype = dictionary.values.dtype
+            products = (dictionary.values @ directions.T.astype(dtype)).astype(np.float64)
+            squares = dictionary.squares @ (factor**2).astype(dtype)
             new = squares - (products[:, 1:] ** 2).sum(axis=1)
-            shares = np.nan_to_num(products[:, 0] ** 2 / (abs(new) + _NEW_DIRECTION * squares))
+            shares = np.nan_to_num(
+                products[:, 0] ** 2 / (abs(new) + _NEW_DIRECTION * np.finfo(dtype).eps * squares)
+            )
             for family, places in dictionary.families.items():
                 if only in (None, family):
                     best = places.start + int(shares[places].argmax())
