@@ -94,14 +94,17 @@ class Training:
         self, formulas: Sequence[Expression], output: int, loss: Loss, threads: int
     ) -> Floats:
         """Each formula's mean loss on the whole table, computed as `predict` computes."""
-        n_rows = len(self.frame)
+        n_rows, all_weights = (
+            len(self.frame),
+            self._weighted(self.weights, output, slice(None), loss),
+        )
         totals = np.zeros((-(-n_rows // _BLOCK), len(formulas)))
 
         def add_block(start: int, stop: int) -> None:
             column = self.reader(slice(start, stop))
-            y, weights = self.targets[output, start:stop], self.weights[start:stop]
+            y, weights = self.targets[output, start:stop], all_weights[start:stop]
             means = [loss.mean(y, formula.evaluate(column), weights) for formula in formulas]
-            totals[start // _BLOCK] = np.multiply(means, weights.sum() / self.weights.sum())
+            totals[start // _BLOCK] = np.multiply(means, weights.sum() / all_weights.sum())
 
         for_chunks(add_block, n_rows, _BLOCK, threads)
         return totals.sum(axis=0)
@@ -150,7 +153,9 @@ class Training:
         )
         return with_outliers_drawn_in(sample) if loss.robust else sample
 
-    def _weighted(self, weights: Floats, output: int, rows: np.ndarray, loss: Loss) -> Floats:
+    def _weighted(
+        self, weights: Floats, output: int, rows: np.ndarray | slice, loss: Loss
+    ) -> Floats:
         return weights if self.sigma is None else weights / self.sigma[output, rows] ** loss.degree
 
     @cached_property

@@ -205,7 +205,7 @@ class FormulaEstimator(FormulaModel):
         found = [one.substitute(search.sample.features) for one in answer.formulas[:most]]
         threads = count_threads(self.n_jobs)
         errors = training.losses([one.formula for one in found], output, loss, threads)
-        is_plain = not (answer.noise.power or len(answer.strays) or training.sigma is not None)
+        is_plain = not (answer.noise.power or len(answer.strays))
         return front_of(found, errors.tolist(), by_error=is_plain)
 
     def _choose(self, training: Training, fronts: list[Front]) -> None:

@@ -38,14 +38,14 @@ class Conventions(Simplifier):
         self._low, self._high = low, high
 
     def respell(self, formula: Expression) -> Expression:
-        """The same function, with no more fitted constants. It may have a few more nodes."""
+        """The same function, with no more constants. It may have a few more nodes."""
         try:
             usual = self._spelled(formula)
         except (OverflowError, ZeroDivisionError, ValueError):
             return formula
         usual = usual.fold(lambda value: number(tidy(value)), variable, call)
         finite = all(map(math.isfinite, usual.constants().values()))
-        no_more = count_fitted(usual) <= count_fitted(formula)
+        no_more = any(count(usual) <= count(formula) for count in (count_fitted, _count_not_one))
         return usual if finite and no_more and self.allows(usual) else formula
 
     def tied_differences(self, formula: Expression) -> Iterator[Expression]:
@@ -189,7 +189,11 @@ class Conventions(Simplifier):
         inner = self._as_polynomial(inner, len(atom.constants())) or inner
         scale, outside = 1.0, multiplied()
         if count_fitted(atom) and power < 0 and power.is_integer():
-            below = [(a, e) for a, e in lowest_powers(inner) if e < 0 and a.index is not None]
+            below = [
+                (a, e)
+                for a, e in lowest_powers(inner)
+                if e < 0 and is_numeral(e) and a.index is not None
+            ]
             if len(inner) == 2 and len(below) == 1:
                 outside, inner = raised(tuple(below), power), divided(inner, 1.0, tuple(below))
         inner = self._each_term(inner)
@@ -198,9 +202,9 @@ class Conventions(Simplifier):
         # A sigmoid is 1 plus an exponential. Any other sum has its highest power of the input bare.
         has_exponential = any(a.name == "exp" for product in inner for a, _ in product)
         lead = inner.get(()) if has_exponential else inner[min(inner.items(), key=_by_degree)[0]]
-        if free and lead and count_fitted(atom) and (power.is_integer() or lead > 0):
-            bare = [c for c in inner.values() if abs(c) == 1]
-            if not bare or (power < 0 and abs(lead) != 1):
+        bare = [c for c in inner.values() if abs(c) == 1]
+        if lead and count_fitted(atom) and (power.is_integer() or lead > 0):  # noqa: SIM102
+            if (not bare and (free or power == -1)) or (free and power < 0 and abs(lead) != 1):
                 scale, inner = lead**power, divided(inner, lead, ())
         first = power < 0 and len(inner) == 2 and min(inner.values()) > 0
         return scale, multiplied(outside, [(self._written(inner, first), power)])
@@ -249,6 +253,10 @@ class Conventions(Simplifier):
                     part = added(*(scaled(part, c, p) for p, c in inner.items()))
             total = added(total, part)
         return total
+
+
+def _count_not_one(formula: Expression) -> int:
+    return sum(abs(value) != 1 for value in formula.constants().values())
 
 
 def _is_one_at_zero(product: Product) -> bool:

@@ -14,12 +14,18 @@ from evosearch.parallel.threads import count_threads, for_chunks
 from evosearch.pareto import pareto_front
 from gp.formulas.expression.spelling import reading_cost
 from gp.formulas.expression.tree import Expression, number
-from gp.formulas.finishing.polishing import Polisher, with_free_exponents, without_each_term
+from gp.formulas.finishing.polishing import Polisher
 from gp.formulas.finishing.presenting import Finished, Presenter
+from gp.formulas.finishing.related_forms import (
+    with_free_exponents,
+    without_each_term,
+    without_spikes,
+)
 from gp.formulas.finishing.smooth_misfit import LAW, law_under_smooth_misfit
 from gp.formulas.finishing.starters import readings
 from gp.formulas.finishing.uncertainty import Rival
 from gp.formulas.objective.constraints import total_nats
+from gp.formulas.objective.leverage import leverage_nats
 from gp.formulas.objective.likelihood import Assessment
 from gp.formulas.objective.noise import NoiseModel
 from gp.formulas.search.settings import Settings
@@ -45,8 +51,8 @@ _RESPELLED_LAWS, _VARIED, _VARIED_NATS = 3, 3, 10.0
 _MOST_RIVALS, _RIVAL_NATS, _RIVAL_TEMPERING = 8, 8.0, 2.0
 """The search sees only some of the formulas that fit, so the odds against those are softened."""
 
-_POLE_BETWEEN_INPUTS = 16.0
-"""Nats."""
+_POLE_BETWEEN_INPUTS, _SECOND_READING = 16.0, 4.0
+"""Nats: for a law that may have a pole, and for taking a starting formula's 1s as guesses."""
 
 _SAME_MISFIT = 1e-3
 _WORTH_THREADS = 4096
@@ -105,6 +111,8 @@ class Finisher:
                 partial(self._polished, noise=noise), list(dict.fromkeys(rest)), fits, clock
             )
             self._in_time(self._admitted, list(self._related(fits, clock)), fits, clock)
+            if not clock.expired and (law := law_under_smooth_misfit(fits, self.polisher.sample)):
+                self._in_time(self._admitted, list(self._pruned(law)), fits, clock)
         except KeyboardInterrupt:
             clock.cancel()
             raise
@@ -118,7 +126,8 @@ class Finisher:
         polisher, compared = self.polisher, finalists[: 1 if clock.expired else _COMPARED]
         likelihood = polisher.likelihood.head(_COMPARISON_ROWS)
         ranked = likelihood.compare_noise(compared, _STEPS)
-        if not (ranked[0].noise.is_given or likelihood.weights_are_precisions(ranked[0])):
+        whole = next((fit for fit in ranked if not fit.strays.any()), ranked[0])
+        if not (whole.noise.is_given or likelihood.weights_are_precisions(whole)):
             polisher = self.polisher = polisher.weighted_by_importance()
             ranked = polisher.likelihood.head(_COMPARISON_ROWS).compare_noise(compared, _STEPS)
         close = [fit for fit in ranked if fit.score <= ranked[0].score + _CONTENDING_NATS]
@@ -187,15 +196,18 @@ class Finisher:
             for formula in polisher.conventions().tied_differences(fit.formula):
                 if polisher.has_room_for(formula := polisher.simplified(formula)):
                     yield polisher.likelihood.assess(formula, fit.noise)
-            for formula in without_each_term(fit.formula):
-                yield polisher.polish(
-                    polisher.likelihood.assess(polisher.simplified(formula), fit.noise)
-                )
+            yield from self._pruned(fit)
             if "pow" in polisher.names:
                 for formula in with_free_exponents(fit.formula):
                     yield polisher.without_redundancy(
                         polisher.likelihood.assess(formula, fit.noise)
                     )
+
+    def _pruned(self, fit: Assessment) -> Iterator[Assessment]:
+        polisher, formula = self.polisher, fit.formula
+        for shorter in [*without_each_term(formula), *without_spikes(formula, polisher.sample)]:
+            yield (refit := polisher.likelihood.assess(polisher.simplified(shorter), fit.noise))
+            yield polisher.polish(refit)
 
     def _starters(self, noise: NoiseModel) -> list[Assessment]:
         polisher, fits = self.polisher, []
@@ -207,7 +219,12 @@ class Finisher:
                 for reading in readings(formula, polisher.sample)
                 if polisher.has_room_for(reading)
             )
-            priced = [replace(fit, structure=math.log(len(self._written))) for fit in own if fit]
+            which = math.log(len(self._written))
+            priced = [
+                replace(fit, structure=which + _SECOND_READING * n)
+                for n, fit in enumerate(own)
+                if fit
+            ]
             fits += sorted(priced, key=lambda fit: fit.score)[:1]
         return fits
 
@@ -226,6 +243,8 @@ class Finisher:
             nats = _POLE_BETWEEN_INPUTS + total_nats(
                 self.settings.constraints, formula, sample, True
             )
+        if nats < math.inf and not (trusted or fit.exact):
+            nats += leverage_nats(fit, sample)
         return replace(fit, structure=fit.structure + nats) if nats < math.inf else None
 
     def _is_nearly_a_law(self, fit: Assessment) -> bool:

@@ -1,7 +1,7 @@
 """Polishing one formula in float64: simplify it, fit it fully, and drop what it doesn't need."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cached_property, partial
 
@@ -32,8 +32,6 @@ _MOST_ROUNDS = 4
 _MOST_RESPELLED = 50
 """Nodes. A longer formula would be slow to respell, and no pleasure to read anyway."""
 
-_EXPONENTS = {"square": 2.0, "sqrt": 0.5}
-_MOST_PRUNED = 16
 _NEARLY_WHOLE = 1e-5
 _ROWS_FOR_A_BEND, _MOST_ROWS_IGNORED = 30, 2
 """A `min` or `max` is dropped if one side wins on all but one row in 30, and all but two rows."""
@@ -206,29 +204,6 @@ class Polisher:
         rounding = self.likelihood.precision * self._error_scales
         floor = max(rows.loss_of(rows.y + rounding), rows.loss_of(rows.y - rounding), 1e-300)
         return Criterion(rows.evidence * rows.loss.nats_per_observation, floor, relative=True)
-
-
-def with_free_exponents(formula: Expression) -> Iterator[Expression]:
-    """The formula with each plain exponent of an input to be fitted, one at a time."""
-    for at, node in enumerate(formula.walk()):
-        exponent = node.arguments[1].value if node.name == "pow" else _EXPONENTS.get(node.name)
-        if exponent and numerals.is_numeral(exponent) and node.arguments[0].index is not None:
-            yield formula.replacing({at: call("pow", node.arguments[0], freed(exponent))})
-
-
-def without_each_term(formula: Expression, place: int = 0) -> Iterator[Expression]:
-    """A short sum with each of its terms left out. Snapping sees only what is near its own fit."""
-    nodes = list(formula.walk())
-    if formula.size <= _MOST_PRUNED and nodes[place].name in ("add", "sub"):
-        for part in (place + 1, place + 1 + nodes[place + 1].size):
-            yield from without_each_term(formula, part)
-    elif place:
-        yield formula.replacing({place: number(0)})
-
-
-def freed(value: float) -> Expression:
-    """The number, nudged so that it is no numeral and will be fitted."""
-    return number(value * (1 + 1e-9) if value else 1e-9)
 
 
 def _snapped_once(

@@ -19,6 +19,9 @@ _SMOOTH = 0.3
 _KNEE = 0.5
 """Further terms must explain this share as much for their length as the most telling law does."""
 
+_PER_CONSTANT = 3.0
+"""Nats. With no noise, the digits that a constant needs say nothing."""
+
 LAW = 1e-3
 """A law leaves under this share of a constant's deviance."""
 
@@ -28,10 +31,10 @@ def law_under_smooth_misfit(fits: Sequence[Assessment], sample: Sample) -> Asses
     best = min(fits, key=lambda fit: fit.score)
     baseline = max(fit.dispersion for fit in fits if fit.dispersion < np.inf)
     laws = [fit for fit in fits if fit.dispersion < LAW * baseline]
-    if len(laws) < 2 or not is_smooth(best, sample):
+    if best.exact or len(laws) < 2 or not is_smooth(best, sample):
         return None
     gains = np.log([baseline / fit.dispersion for fit in laws])
-    lengths = np.array([fit.structure + 1 for fit in laws])
+    lengths = np.array([fit.structure + _PER_CONSTANT * (1 + fit.n_fitted) for fit in laws])
     return laws[int(np.argmax(gains - _KNEE * (gains / lengths).max() * lengths))]
 
 

@@ -8,7 +8,7 @@ from gp.formulas.data.sample import Sample
 from gp.formulas.expression.numerals import is_numeral
 from gp.formulas.expression.tree import Expression, call, number, variable
 from gp.formulas.finishing.offers import places_of_exponents, places_of_factors
-from gp.formulas.finishing.polishing import freed
+from gp.formulas.finishing.related_forms import freed
 from gp.numeric.forward_selection import ForwardSelection
 from gp.numeric.primitives import Function
 

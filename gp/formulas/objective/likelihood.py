@@ -27,6 +27,7 @@ _MOST_REWEIGHTINGS, _SETTLED = 5, 0.03
 
 _LEAST_GAIN = 1e-6
 
+_MOST_STRAY_WEIGHT = 0.25
 _GAIN_FROM_REFITTING = 1.5
 """Refitting seldom multiplies the gain from setting strays aside by more."""
 
@@ -258,12 +259,15 @@ class Likelihood:
         return min(free, known), known < free
 
     def strays(self, formula: Expression, fitted: Floats, noise: NoiseModel) -> NDArray[np.bool_]:
-        return find_strays(
+        deviances, floor, weights = (
             self.deviances(fitted, noise),
             self._floors[noise.name],
-            count_fitted(formula),
-            self.stray_gap,
+            self.sample.weights,
         )
+        strays = find_strays(deviances, floor, count_fitted(formula), self.stray_gap)
+        # Rows that the user has made to matter most are for the formula to fit.
+        matter = not noise.is_given and weights[strays].sum() > _MOST_STRAY_WEIGHT * weights.sum()
+        return strays & (not matter)
 
     def squares(self, fitted: Floats, noise: NoiseModel) -> Floats:
         with np.errstate(all="ignore"):

@@ -16,6 +16,7 @@ from evosearch.members import Scored
 from evosearch.state import Turn
 from gp.formulas.expression.tree import Expression, formula_at, formulas_in, to_population
 from gp.formulas.finishing.polishing import Polisher
+from gp.formulas.finishing.related_forms import without_spikes
 from gp.formulas.objective.likelihood import Assessment, Likelihood
 from gp.formulas.search import niches
 from gp.formulas.search.state import State
@@ -94,13 +95,16 @@ class Reweighting:
         found = [formula_at(population.members, place) for place in places]
         language = self.polisher.language
         found += formulas_in(state.leaders, language) + formulas_in(state.proposals, language)[:1]
-        return [self.polisher.from_search(formula) for formula in dict.fromkeys(found)]
+        found = [self.polisher.from_search(formula) for formula in dict.fromkeys(found)]
+        return found + [one for best in found[:1] for one in without_spikes(best, self._few.sample)]
 
     def _rivals(self, ranked: Sequence[Assessment], reviews: int) -> list[Assessment]:
         best, margin = ranked[0], self._few.nats if reviews < _EARLY_REVIEWS else _CLOSE_NATS
-        # Rows that are set aside may be a narrow peak, which only a search that sees them can find.
-        with_every_row = [one for one in ranked if not one.strays.any()][: int(best.strays.any())]
-        return with_every_row or [one for one in ranked[1:] if one.score < best.score + margin]
+        # Strays may be a narrow peak, and a peak may be strays. Only a search can tell.
+        has_strays = best.strays.any()
+        opposite = [one for one in ranked if one.strays.any() != has_strays][:1]
+        close = [one for one in ranked[1:] if one.score < best.score + margin]
+        return opposite if opposite and (has_strays or reviews == 1) else close
 
     def _take(self, hypothesis: Assessment, state: State, may_find_strays: bool) -> bool:
         likelihood, noise = self._all, hypothesis.noise
