@@ -10,7 +10,7 @@ from gp import SymbolicRegressor, primitive_set
 from gp.formulas.data.features import Feature
 from gp.formulas.export.text import formula_text
 from gp.formulas.expression.parsing import parse
-from gp.formulas.expression.poles import reach_of
+from gp.formulas.expression.poles import range_width_of
 from gp.formulas.expression.simplifying import Simplifier
 from gp.formulas.expression.spelling import Speller, reading_cost
 from gp.formulas.expression.tree import call, from_tree, number, to_population, tree_at, variable
@@ -108,8 +108,8 @@ def test_text_reads_back_with_the_same_value(formula):
 
 
 @given(formulas)
-def test_a_finite_reach_bounds_the_formula(formula):
-    reach = reach_of(formula, ROWS.min(axis=1), ROWS.max(axis=1))
+def test_a_finite_range_width_bounds_the_formula(formula):
+    reach = range_width_of(formula, ROWS.min(axis=1), ROWS.max(axis=1))
     assume(reach < np.inf)
     assert np.ptp(values(formula)) <= reach * (1 + 1e-9) + 1e-12
 

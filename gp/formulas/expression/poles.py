@@ -11,7 +11,7 @@ _MOST_BOXES, _MOST_SPLITS = 2048, 24
 """A true pole never clears, so the subdivision needs an end. Past these, doubt counts as a pole."""
 
 
-def reach_of(formula: Expression, low: Floats, high: Floats) -> float:
+def range_width_of(formula: Expression, low: Floats, high: Floats) -> float:
     """A bound on the width of the formula's range, or infinity if it may be undefined somewhere.
 
     Interval arithmetic overestimates when an input occurs twice, so boxes in doubt are bisected.

@@ -284,7 +284,7 @@ class Finisher:
             is_starter = any(fit is one for one in starters)
             if id(fit) not in shown and (is_starter or len(shown) < 2 or not clock.expired):
                 spelled = fit if is_starter or fit.exact else presenter.respelled(fit)
-                finished = presenter.finished(spelled, fit.score, exact=fit.exact)
+                finished = presenter.finished(spelled, fit.score, exact=fit.exact, best=best)
                 shown[id(fit)] = replace(finished, pinned=is_starter or fit is best)
         strays = self.polisher.sample.rows[best.strays]
         close = [shown[id(fit)] for fit in rivals if id(fit) in shown]

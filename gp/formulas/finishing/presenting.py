@@ -12,6 +12,7 @@ from gp.formulas.finishing.offers import places_of_factors
 from gp.formulas.finishing.polishing import Polisher
 from gp.formulas.finishing.rounding import rounded
 from gp.formulas.finishing.uncertainty import Estimate, linearise
+from gp.formulas.objective.constraints import total_nats
 from gp.formulas.objective.likelihood import Assessment
 from gp.formulas.objective.losses import Floats
 from gp.formulas.search.settings import Settings
@@ -50,7 +51,8 @@ class Presenter:
     def conventional(self, formula: Expression) -> Expression:
         """The formula as a textbook would write it, if that is allowed."""
         respelled = self.polisher.conventions().respell(formula)
-        return respelled if self.settings.within_limits(self.unshifted(respelled)) else formula
+        allowed = self.settings.within_limits(self.unshifted(respelled)) and self._obeys(respelled)
+        return respelled if allowed else formula
 
     def respelled(self, fit: Assessment) -> Assessment:
         if (formula := self.conventional(fit.formula)) == fit.formula:
@@ -58,10 +60,12 @@ class Presenter:
         again = self.polisher.likelihood.fit(formula, fit.noise, fit.strays, steps=5)
         return again if again.misfit < fit.misfit + _SAME_FIT else fit
 
-    def finished(self, fit: Assessment, score: float, *, exact: bool = False) -> Finished:
-        """An exact law already has the digits that it needs."""
+    def finished(
+        self, fit: Assessment, score: float, *, exact: bool = False, best: Assessment | None = None
+    ) -> Finished:
+        """An exact law already has its digits. The deviance is on the rows that `best` keeps."""
         likelihood, formula = self.polisher.likelihood, fit.formula
-        sample, kept = likelihood.sample, ~fit.strays
+        sample, kept = likelihood.sample, ~(best or fit).strays
         constants = formula.constants()
         places = [at for at in constants if not is_numeral(constants[at]) or formula.size == 1]
         estimate = None
@@ -88,6 +92,9 @@ class Presenter:
             * sample.observations[kept].sum()
         )
         return Finished(self.unshifted(formula), fit.misfit, score, float(deviance), estimate)
+
+    def _obeys(self, formula: Expression) -> bool:
+        return total_nats(self.settings.constraints, formula, self.polisher.sample, True) < math.inf
 
     def unshifted(self, formula: Expression) -> Expression:
         return self.polisher.shifts.to_table(formula)

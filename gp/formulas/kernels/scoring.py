@@ -9,7 +9,7 @@ from evosearch.jit import int64, lean_kernel, lean_step
 from gp.forest import Forest
 from gp.formulas.kernels.constants import fit_constants
 from gp.formulas.kernels.least_squares import Workspace
-from gp.formulas.kernels.reach import reach
+from gp.formulas.kernels.ranges import range_width
 from gp.formulas.kernels.sums import (
     Arithmetic,
     assemble_terms,
@@ -56,7 +56,7 @@ class Scores(NamedTuple):
 
     trees: Forest
     loss: NDArray[np.float64]
-    reach: NDArray[np.float64]
+    widths: NDArray[np.float64]
     stage_losses: NDArray[np.float64]
 
 
@@ -134,7 +134,7 @@ def score_sums(
             loss, _ = fit_constants(space, tree, frozen, effort.steps, effort.least_gain)
         scored.starts[index + 1], scores.loss[index] = at + size, loss
         if loss < effort.promising[size]:
-            scores.reach[index] = reach(space, tree)
+            scores.widths[index] = range_width(space, tree)
 
 
 @lean_kernel

@@ -36,7 +36,7 @@ _PRICES = {
     **dict.fromkeys(("mul", "neg"), (0.4, _Kind.LINEAR)),
     **dict.fromkeys(("div", "square"), (1.2, _Kind.ALGEBRAIC)),
     "sqrt": (2.0, _Kind.ALGEBRAIC),
-    "pow": (1.0, _Kind.POWER),
+    "pow": (1.5, _Kind.POWER),
     **dict.fromkeys(("exp", "log", "log10"), (1.5, _Kind.TRANSCENDENTAL)),
     **dict.fromkeys(("abs", "min", "max"), (4.0, _Kind.ALGEBRAIC)),
     # These can pass for plainer functions, as 9000*cos(x) does for a square.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.formulas.data.sample import Sample
-from gp.formulas.expression.poles import reach_of
+from gp.formulas.expression.poles import range_width_of
 from gp.formulas.expression.tree import Expression, formula_at
 from gp.formulas.objective.fitter import MARGIN
 from gp.formulas.objective.losses import Floats
@@ -29,12 +29,12 @@ class Candidates:
 
     Attributes:
         promising: Which fit well enough to be worth a check.
-        reach: For those, a bound on the width of their range, or infinity if there may be a pole.
+        widths: For those, a bound on the width of their range, or infinity if there may be a pole.
     """
 
     trees: Population
     promising: NDArray[np.bool_]
-    reach: Floats
+    widths: Floats
 
 
 class Constraint:
@@ -62,12 +62,14 @@ class Bounded(Constraint):
     binds_exact_formulas = False
 
     def nats(self, formula: Expression, sample: Sample) -> float:
-        if math.isfinite(reach := reach_of(formula, *sample.widened(MARGIN))):
-            return float(_wildness(reach, sample))
-        return _NEAR_POLE + float(_wildness(reach_of(formula, sample.low, sample.high), sample))
+        if math.isfinite(widths := range_width_of(formula, *sample.widened(MARGIN))):
+            return float(_wildness(widths, sample))
+        return _NEAR_POLE + float(
+            _wildness(range_width_of(formula, sample.low, sample.high), sample)
+        )
 
     def screen(self, candidates: Candidates, sample: Sample) -> Floats:
-        return _wildness(candidates.reach, sample)
+        return _wildness(candidates.widths, sample)
 
 
 def total_nats(
@@ -77,6 +79,6 @@ def total_nats(
     return sum(one.nats(formula, sample) for one in binding)
 
 
-def _wildness(reach: Any, sample: Sample) -> Any:
-    ranges = reach / (_TAME_RANGES * sample.loss.usual_range(sample.y))
-    return np.where(np.isinf(reach), np.inf, _PER_LOG_RANGE * np.log(np.clip(ranges, 1, _WILDEST)))
+def _wildness(widths: Any, sample: Sample) -> Any:
+    ranges = widths / (_TAME_RANGES * sample.loss.usual_range(sample.y))
+    return np.where(np.isinf(widths), np.inf, _PER_LOG_RANGE * np.log(np.clip(ranges, 1, _WILDEST)))

@@ -14,7 +14,7 @@ from gp.formulas.expression.tree import Expression, from_tree, to_tree
 from gp.formulas.kernels.constants import backward_rule, fit_constants
 from gp.formulas.kernels.least_squares import MAX_PARAMETERS, Layout, Workspace
 from gp.formulas.kernels.losses import loss_rule
-from gp.formulas.kernels.reach import bounds_rule
+from gp.formulas.kernels.ranges import bounds_rule
 from gp.formulas.objective.losses import Floats
 from gp.language import Language
 from gp.numeric.cholesky import System

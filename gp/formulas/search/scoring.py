@@ -76,10 +76,10 @@ class Scorer:
         promising = np.maximum(least, floor) * _PROMISING
         steps = FITTING_STEPS * self.fit_constants
         effort = self._race.effort(records)._replace(promising=promising, steps=steps)
-        forest, loss, reach, _ = self._score(trees, effort, clock)
+        forest, loss, widths, _ = self._score(trees, effort, clock)
         trees = Population(trees.language, forest)
         checked = loss < promising[trees.sizes]
-        nats = self._constraints_nats(Candidates(trees, checked, reach))
+        nats = self._constraints_nats(Candidates(trees, checked, widths))
         handicapped = np.where(checked & np.isfinite(nats), loss, _HANDICAP * loss)
         fitness = self.fitness(trees, handicapped, np.where(np.isfinite(nats), nats, 0.0))
 
@@ -93,9 +93,9 @@ class Scorer:
 
     def examine(self, trees: Population, clock: Clock) -> tuple[Population, Floats, Floats]:
         """Score and check every tree on every row. Give the trees, losses and constraints' nats."""
-        forest, loss, reach, _ = self._score(trees, self._race.effort(Records({})), clock)
+        forest, loss, widths, _ = self._score(trees, self._race.effort(Records({})), clock)
         trees = Population(trees.language, forest)
-        return trees, loss, self._constraints_nats(Candidates(trees, np.isfinite(loss), reach))
+        return trees, loss, self._constraints_nats(Candidates(trees, np.isfinite(loss), widths))
 
     def fitness(self, trees: Population, loss: Floats, extra_nats: Floats | float = 0.0) -> Floats:
         codes, _, starts = trees.forest
@@ -115,7 +115,7 @@ class Scorer:
         """Once time is up, the rest of the trees get an infinite loss."""
         codes, values, starts = trees.forest
         breeder, room = self.breeder, self.fitter.room
-        loss, reach = np.full(len(trees), np.inf), np.zeros(len(trees))
+        loss, widths = np.full(len(trees), np.inf), np.zeros(len(trees))
         stage_losses = np.zeros((len(trees), len(effort.stages)))
 
         def fill(start: int, stop: int) -> Forest:
@@ -124,7 +124,7 @@ class Scorer:
             scored = empty_forest(stop - start, (stop - start) * room, 1)
             scratch = np.empty(MAX_TERMS, TERM), np.zeros((room, 1), bool)
             part = Forest(codes, values, starts[start : stop + 1])
-            scores = Scores(scored, loss[start:stop], reach[start:stop], stage_losses[start:stop])
+            scores = Scores(scored, loss[start:stop], widths[start:stop], stage_losses[start:stop])
             with self.fitter.workspace() as space:
                 score_sums(
                     space, breeder.new_bench(1), breeder.codes, effort, *scratch, part, scores
@@ -133,7 +133,7 @@ class Scorer:
 
         most = _LAST_CHUNKS if clock.remaining < _LAST_SECONDS else LARGEST_CHUNK
         scored = breeder.in_chunks(fill, len(trees), len(self.sample), most)
-        return Scores(scored, loss, reach, stage_losses)
+        return Scores(scored, loss, widths, stage_losses)
 
     @cached_property
     def _race(self) -> Race:

@@ -26,7 +26,7 @@ _bounds = for_each_primitive(bounds_rule)
 
 
 @lean_step
-def reach(space: Workspace, tree: Tree) -> float:
+def range_width(space: Workspace, tree: Tree) -> float:
     """The width of the tree's range, or infinity if it may have a pole or a gap.
 
     Each column holds its lower and then its upper end after its last row, `STEP` times each.
