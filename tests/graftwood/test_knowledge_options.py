@@ -21,12 +21,25 @@ def test_a_template_is_fitted_saved_and_shown(run, kinetics, tmp_path):
     assert constants.to_dict() == pytest.approx({"Vmax": 12.4, "Km": 3.1}, rel=0.03)
 
 
+def test_constraints_reach_the_model(run, kinetics, tmp_path):
+    given = "--positive --require s --monotonic S=up --through S=0:0 --nesting sin:exp=0"
+    quick = "--generations 5 --population 200 --hold-back 0 -q"
+    out = tmp_path / "model.json"
+    assert not run("fit", kinetics, "-t", "rate", *given.split(), *quick.split(), "-o", out).code
+    model = graftwood.load(out)
+    assert (model.positive, model.require, model.monotonic) == (True, ["S"], {"S": 1})
+    assert model.nesting == {"sin": {"exp": 0}}
+    assert model.predict(pd.DataFrame({"S": [0]})) == pytest.approx(0, abs=1e-7)
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [
         (["--template", "a*S", "--fixed", "a"], "NAME=VALUE"),
         (["--template", "a*S", "--fixed", "a=big"], "no number"),
         (["--template", "a*S", "--bounds", "a=3"], "LOW:HIGH"),
+        (["--through", "S=0"], "COLUMN=X:Y"),
+        (["--nesting", "sin=0"], "OUTER:INNER=N"),
         (["--template", "a*s"], "Did you mean S"),
         (["--template", "a*S", "--model", "scorecard"], "doesn't apply"),
     ],

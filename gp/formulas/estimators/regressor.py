@@ -15,7 +15,7 @@ from gp.engines import EngineName
 from gp.formulas.data.targets import numeric_targets
 from gp.formulas.estimators.base import DEFAULT_FUNCTIONS
 from gp.formulas.estimators.error_bands import ErrorBands
-from gp.formulas.estimators.knowledge import Bounds, InformedEstimator
+from gp.formulas.estimators.knowledge import Bounds, InformedEstimator, Points
 from gp.formulas.objective.losses import LossSpec, regression_loss
 from gp.numeric.primitives import FunctionSpec
 
@@ -40,6 +40,12 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
             constant, which is fitted with no need of a starting value.
         fixed: Values for some of the template's constants, such as `{"g": 9.81}`.
         bounds: Limits on some of them, such as `{"Km": (0, None)}`.
+        monotonic: For some columns, 1 if the formula may never fall as they rise, or -1 if it may
+            never rise. This is proved over the ranges that the columns have in training.
+        positive: Whether the formula must be proved never to be negative over those ranges.
+        require: Columns that the formula must use.
+        through: Points that it must pass through, with its values there: `[({"dose": 0}, 1.5)]`.
+        nesting: How deep a function may be nested in another: `{"sin": {"sin": 0, "exp": 1}}`.
         max_size: Most nodes in a formula, up to 500.
         max_depth: Greatest depth of a formula, up to 80. The root has depth 0.
         population_size: Children bred in each generation, over all islands.
@@ -77,6 +83,11 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
         template: str | None = None,
         fixed: Mapping[str, float] | None = None,
         bounds: Bounds | None = None,
+        monotonic: Mapping[str, int] | None = None,
+        positive: bool = False,
+        require: Sequence[str] | None = None,
+        through: Points | None = None,
+        nesting: Mapping[str, Mapping[str, int]] | None = None,
         max_size: int = 60,
         max_depth: int = 30,
         population_size: int = 1000,

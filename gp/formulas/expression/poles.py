@@ -19,7 +19,9 @@ def range_width_of(formula: Expression, low: Floats, high: Floats) -> float:
     lows, highs, least, most = low[:, None], high[:, None], np.inf, -np.inf
     suspects: list[int] = []
     for split in range(_MOST_SPLITS):
-        bottom, top = np.broadcast_arrays(*_bounds(formula, lows, highs), lows[:1].sum(axis=0))[:2]
+        bottom, top = np.broadcast_arrays(*bounds_of(formula, lows, highs), lows[:1].sum(axis=0))[
+            :2
+        ]
         clear = np.isfinite(bottom) & np.isfinite(top)
         least, most = bottom[clear].min(initial=least), top[clear].max(initial=most)
         if clear.all():
@@ -37,7 +39,7 @@ def range_width_of(formula: Expression, low: Floats, high: Floats) -> float:
 def _suspects(formula: Expression, lows: Floats, highs: Floats) -> list[int]:
     """Inputs that occur twice in the smallest doubtful parts, if each such part has some."""
     doubtful = [
-        part for part in formula.arguments if not np.isfinite(_bounds(part, lows, highs)).all()
+        part for part in formula.arguments if not np.isfinite(bounds_of(part, lows, highs)).all()
     ]
     if doubtful:
         found = [_suspects(part, lows, highs) for part in doubtful]
@@ -47,7 +49,7 @@ def _suspects(formula: Expression, lows: Floats, highs: Floats) -> list[int]:
     return part.inputs() if len(set(uses)) < len(uses) else []
 
 
-def _bounds(formula: Expression, lows: Floats, highs: Floats) -> Range:
+def bounds_of(formula: Expression, lows: Floats, highs: Floats) -> Range:
     zero = np.zeros(lows.shape[1])
     with np.errstate(all="ignore"):
         return formula.fold(

@@ -1,6 +1,6 @@
 """What a search is asked to do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gp.formulas.expression.tree import Expression
@@ -26,6 +26,9 @@ class Settings:
     n_outputs: int
     noise: str = "auto"
     constraints: Sequence[Constraint] = (Bounded(),)
+    allows: Callable[[Expression], bool] | None = None
+    """A further limit, on formulas in the table's units."""
 
     def within_limits(self, formula: Expression) -> bool:
-        return formula.size <= self.max_size and formula.depth <= self.max_depth
+        fits = formula.size <= self.max_size and formula.depth <= self.max_depth
+        return fits and (self.allows is None or self.allows(formula))

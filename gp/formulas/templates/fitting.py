@@ -1,7 +1,7 @@
 """Fitting a form by the same likelihood as any formula, and giving its constants their errors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import msgspec
@@ -16,6 +16,7 @@ from gp.formulas.objective.complexity import Complexity
 from gp.formulas.objective.likelihood import Assessment, Likelihood
 from gp.formulas.objective.losses import Floats
 from gp.formulas.objective.noise import NoiseModel
+from gp.formulas.templates.anchors import Anchors
 from gp.formulas.templates.descent import LeastSquares
 from gp.formulas.templates.form import Form
 from gp.formulas.templates.starts import ROWS, Starts
@@ -40,53 +41,80 @@ class GivenForm(Complexity):
 
 @dataclass(frozen=True)
 class FormLikelihood(Likelihood):
-    """Fits the formulas of one form, keeping to its ties and bounds. The sample is not shifted."""
+    """Fits the formulas of one form, keeping to its ties and bounds, and to any points."""
 
     form: Form = field(kw_only=True)
+    anchors: Anchors | None = field(default=None, kw_only=True)
 
     @classmethod
-    def of(cls, plain: Likelihood, form: Form) -> "FormLikelihood":
+    def of(cls, plain: Likelihood, form: Form, anchors: Anchors | None = None) -> "FormLikelihood":
         fitter, noise = plain.fitter, (plain.noise_models, plain.allows_strays)
-        return cls(fitter, plain.y, plain.precision, GivenForm(fitter.language), *noise, form=form)
+        return cls(
+            fitter,
+            plain.y,
+            plain.precision,
+            GivenForm(fitter.language),
+            *noise,
+            form=form,
+            anchors=anchors,
+        )
 
-    def problem(self, weights: Floats, y: Floats | None = None) -> LeastSquares:
+    def problem(self, weights: Floats) -> LeastSquares:
         roots = np.sqrt(weights / weights.sum())
-        return LeastSquares(self.form, self.sample.inputs, self.y if y is None else y, roots)
+        return LeastSquares(self.form, self.sample.inputs, self.sample.y, roots)
 
-    def search(self, rng: np.random.Generator, clock: Clock) -> list[Assessment]:
-        """The best fits that can be found with no starting values, from the likeliest down."""
+    def search(
+        self, rng: np.random.Generator, clock: Clock, allows: Callable[[Expression], bool]
+    ) -> list[Assessment]:
+        """The best fits that can be found with no starting values, from the likeliest down.
+
+        A local minimum that `allows` accepts is preferred to a lower one that it doesn't.
+        """
         few = self.head(ROWS)
         assert isinstance(few, FormLikelihood)
         fits: list[Assessment] = []
         known = np.empty((0, len(self.form.names)))
         for noise in self.noise_models:
-            starts = Starts(few.problem(few.weights_at(few.y, noise, few.y != few.y)), rng)
+            problem = few.problem(few.weights_at(few.y, noise, np.zeros(len(few.y), bool)))
+            starts = Starts(self.anchors.added_to(problem) if self.anchors else problem, rng)
             if len(known):
                 starts.add(known)
             if not (len(known) and clock.expired):
                 starts.search(clock, thorough=not len(known))
             known = starts.leaders
-            close = known[starts.losses <= _RIVAL_LOSS * starts.losses.min(initial=np.inf)]
+            allowed = np.array([allows(self.form.formula(start)) for start in known], bool)
+            losses = np.where(allowed | ~allowed.any(), starts.losses, np.inf)
+            close = known[losses <= _RIVAL_LOSS * losses.min(initial=np.inf)]
             close = close[: 1 if clock.expired or few is self else _RIVAL_STARTS]
             fits += [self.assess(self.form.formula(start), noise, STEPS) for start in close]
         return sorted(fits, key=lambda fit: fit.misfit)
 
-    def finished(self, fit: Assessment, score: float) -> Finished:
-        """The fit with its errors, and with its constants rounded."""
+    def finished(
+        self,
+        fit: Assessment,
+        score: float,
+        allows: Callable[[Expression], bool],
+        finer: float = _FINER,
+    ) -> Finished:
+        """The fit with its errors, and with its constants rounded as far as `allows` accepts."""
         form, sample = self.form, self.sample
         values = form.constants_in(fit.formula)
         slopes = form.slopes(values[None], sample.inputs)[0]
         firsts = [places[0] for places in form.places]
         estimate, factor, roots = linearise(fit, firsts, self, list(slopes))
+        if self.anchors and len(values):  # The points hold the curve, as very precise rows would.
+            held = form.slopes(values[None], self.anchors.inputs)[0].T / self.anchors.tolerance
+            factor = np.asarray(np.linalg.qr(np.vstack([held, factor]), "r"))
+            estimate = msgspec.structs.replace(estimate, root=np.linalg.inv(factor))
 
         def harm(trial: Floats) -> float:
-            if ((trial < form.low) | (trial > form.high)).any():
+            if ((trial < form.low) | (trial > form.high)).any() or not allows(form.formula(trial)):
                 return math.inf
             with np.errstate(all="ignore"):
                 moves = form.values(trial[None], sample.inputs)[0] - fit.fitted
-                return float(np.sum((_FINER * roots * moves) ** 2))
+                return float(np.sum((finer * roots * moves) ** 2))
 
-        formula = form.formula(rounded(values, _FINER * factor, [False] * len(values), harm))
+        formula = form.formula(rounded(values, finer * factor, [False] * len(values), harm))
         # A constant that stands in several places has the same errors in each.
         owners = [k for k, places in enumerate(form.places) for _ in places]
         root = np.zeros((len(owners),) * 2)
@@ -117,24 +145,30 @@ class FormLikelihood(Likelihood):
         constants, loss = self.form.constants_in(formula)[None], self.sample.loss
         problem = self.problem(weights)
         if loss.takes_noise_model:
-            constants = problem.descend(constants, steps, _LEAST_GAIN)[0]
-        else:
+            constants = self._descend(problem, constants, steps)
+        elif steps:
             constants, problem = self._reweighted(constants, weights)
         with np.errstate(all="ignore"):
             slopes = problem.slopes(constants)[0]
             return self.form.formula(constants[0]), constants[0], slopes @ slopes.T
 
+    def _descend(self, problem: LeastSquares, start: Floats, steps: int) -> Floats:
+        if self.anchors:
+            return self.anchors.descend(problem, start, steps, _LEAST_GAIN)
+        return problem.descend(start, steps, _LEAST_GAIN)[0]
+
     def _reweighted(self, constants: Floats, weights: Floats) -> tuple[Floats, LeastSquares]:
         loss, least, problem = self.sample.loss, math.inf, self.problem(weights)
-        best = constants
+        y = self.sample.y
+        best = constants = self._descend(problem, constants, STEPS) if self.anchors else constants
         for _ in range(_ROBUST_ROUNDS):
             fitted = self.form.values(constants, self.sample.inputs)[0]
-            if not (value := loss.mean(self.y, fitted, weights)) < least * (1 - _SETTLED):
+            if not (value := loss.mean(y, fitted, weights)) < least * (1 - _SETTLED):
                 break
             with np.errstate(all="ignore"):
-                _, residuals, by_row = loss.surrogate_at(self.y, fitted)
+                _, residuals, by_row = loss.surrogate_at(y, fitted)
             roots = np.sqrt(weights * by_row / weights.sum())
             best, least = constants, value
             problem = replace(problem, y=fitted + residuals, roots=roots)
-            constants = problem.descend(constants, _ROBUST_STEPS, _LEAST_GAIN)[0]
+            constants = self._descend(problem, constants, _ROBUST_STEPS)
         return best, problem

@@ -15,6 +15,7 @@ from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression
 from gp.formulas.finishing.finisher import Answer
 from gp.formulas.objective.likelihood import Assessment, Likelihood
+from gp.formulas.requirements.reading import Requirements
 from gp.formulas.search.run import FormulaSearch
 from gp.formulas.search.settings import Settings
 from gp.formulas.templates.fitting import FormLikelihood
@@ -28,10 +29,17 @@ Those with more than the second share in the mix are named."""
 class TemplateSearch(FormulaSearch):
     """Fits the template in place of a search for a form."""
 
-    def __init__(self, template: Template, sample: Sample, settings: Settings, **rest: Any) -> None:
+    def __init__(
+        self,
+        template: Template,
+        requirements: Requirements,
+        sample: Sample,
+        settings: Settings,
+        **rest: Any,
+    ) -> None:
         super().__init__(sample, settings, **rest)
         self.template = template.over(sample.features)
-        self._is_done = False
+        self.requirements, self._is_done = requirements, False
 
     @property
     def has_answer(self) -> bool:
@@ -59,11 +67,12 @@ class TemplateSearch(FormulaSearch):
             raise
 
     def _fit(self, clock: Clock, rng: np.random.Generator) -> None:
-        likelihood = FormLikelihood.of(self._unshifted(), self.template.form)
-        fits = likelihood.search(rng, clock)
+        required = self.requirements
+        likelihood = FormLikelihood.of(self._unshifted(), self.template.form, required.anchors)
+        fits = likelihood.search(rng, clock, required.allow)
         if fits and not (fits[0].noise.is_given or likelihood.weights_are_precisions(fits[0])):
             plain = likelihood.on(self.sample.weighted_by_importance())
-            likelihood = FormLikelihood.of(plain, likelihood.form)
+            likelihood = FormLikelihood.of(plain, likelihood.form, required.anchors)
             fits = [likelihood.assess(fit.formula, fit.noise) for fit in fits]
         if not (fits := [fit for fit in fits if fit.misfit < math.inf]):
             raise ValueError(
@@ -71,9 +80,14 @@ class TemplateSearch(FormulaSearch):
                 "model, for every value of its constants that was tried. Check the arguments of "
                 "its logarithms, roots, powers and divisions, and any bounds."
             )
-        best = min(fits, key=lambda fit: fit.misfit)
+        best = min(fits, key=lambda fit: (not required.are_met_by(fit.formula), fit.misfit))
+        if not required.are_met_by(best.formula):
+            raise ValueError(
+                f"The template's best fit can't be proved to {required.text(best.formula)}. "
+                "Change the template, or give its constants bounds under which that holds."
+            )
         _warn_of_loose_constants(likelihood, best)
-        finished = replace(likelihood.finished(best, best.misfit), pinned=True)
+        finished = replace(likelihood.finished(best, best.misfit, required.are_met_by), pinned=True)
         strays = np.sort(self.sample.rows[best.strays])
         self.finisher.answer, self._is_done = Answer([finished], best.noise, strays), True
 

@@ -126,7 +126,7 @@ class Starts:
 
     @cached_property
     def _columns(self) -> Floats:
-        return np.vstack([self.problem.inputs, self.problem.y])
+        return np.nan_to_num(np.vstack([self.problem.inputs, self.problem.y]))
 
     @cached_property
     def _sizes(self) -> Floats:

@@ -24,6 +24,48 @@ Bounds = Annotated[
     list[str] | None,
     _option("NAME=LOW:HIGH", "Limit a constant of the template, as Km=0: does. Repeatable."),
 ]
+Positive = Annotated[
+    bool, typer.Option("--positive", help="It is never negative.", rich_help_panel=_PANEL)
+]
+Require = Annotated[list[str] | None, _option("COLUMN", "It uses this column. Repeatable.")]
+Through = Annotated[
+    list[str] | None,
+    _option("COLUMN=X,...:Y", "It passes through this point, such as dose=0:1.5. Repeatable."),
+]
+Nesting = Annotated[
+    list[str] | None,
+    _option("OUTER:INNER=N", "Limit one function in another, as sin:sin=0 does. Repeatable."),
+]
+
+
+def columns(given: list[str] | None, names: list[str]) -> list[str]:
+    from graftwood.tables.names import locate
+
+    return [names[place] for place in locate(given or [], names)]
+
+
+def points(given: list[str] | None, names: list[str]) -> list[tuple[dict[str, float], float]]:
+    usage, found = "--through takes COLUMN=X:Y, such as dose=0:1.5 or x=0,z=1:2", []
+    for text in given or ():
+        place, colon, value = text.rpartition(":")
+        if not colon:
+            raise ValueError(f"{usage}, not {quote(text)}.")
+        cells = dict(_pairs(place.split(","), usage))
+        numbers = [_number(cell, usage) for cell in cells.values()]
+        point = dict(zip(columns(list(cells), names), numbers, strict=True))
+        found.append((point, _number(value, usage)))
+    return found
+
+
+def nesting_limits(given: list[str] | None) -> dict[str, dict[str, int]]:
+    usage = "--nesting takes OUTER:INNER=N, such as sin:sin=0"
+    found: dict[str, dict[str, int]] = {}
+    for functions, most in _pairs(given, usage):
+        outer, _, inner = functions.lower().partition(":")
+        if not (inner and most.isdecimal()):
+            raise ValueError(f"{usage}, not {quote(f'{functions}={most}')}.")
+        found.setdefault(outer.strip(), {})[inner.strip()] = int(most)
+    return found
 
 
 def fixed_values(given: list[str] | None) -> dict[str, float]:

@@ -76,6 +76,10 @@ class ModelOptions:
     template: knowledge_options.Template = None
     fixed: knowledge_options.Fixed = None
     bounds: knowledge_options.Bounds = None
+    positive: knowledge_options.Positive = False
+    require: knowledge_options.Require = None
+    through: knowledge_options.Through = None
+    nesting: knowledge_options.Nesting = None
 
     def estimator_for(
         self, X: "pd.DataFrame", y: "pd.Series", measured: bool = False
@@ -109,6 +113,10 @@ class ModelOptions:
             ("--template", "template", self.template),
             ("--fixed", "fixed", knowledge_options.fixed_values(self.fixed)),
             ("--bounds", "bounds", knowledge_options.ranges(self.bounds)),
+            ("--positive", "positive", self.positive),
+            ("--require", "require", knowledge_options.columns(self.require, list(X.columns))),
+            ("--through", "through", knowledge_options.points(self.through, list(X.columns))),
+            ("--nesting", "nesting", knowledge_options.nesting_limits(self.nesting)),
         ]
         set_options(model, asked)
         return model
