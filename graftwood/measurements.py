@@ -9,7 +9,7 @@ from graftwood.numerals import plain, with_error
 _NOISE = {
     "even": "even, of one size for every row",
     "relative": "relative, in proportion to the value",
-    "counts": "that of counts, growing as the root of the value",
+    "counts": "in proportion to the root of the value, as with counts",
     "sigma": "as the error bars say",
 }
 _MOST_STRAYS_NAMED = 10

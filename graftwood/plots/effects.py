@@ -59,8 +59,11 @@ def find_effects(model: Any, X: pd.DataFrame, focus: Any = None) -> list[Effect]
         rows = with_values(X, {one: np.repeat(values, len(sample))}, np.tile(sample, len(values)))
         predicted = _predict(model, rows).iloc[:, shown]
         means = predicted.groupby(np.arange(len(rows)) // len(sample)).mean()
-        strength = (shares @ (means - shares @ means.fillna(means.mean())).abs().fillna(0)).sum()
-        effects.append(Effect(one, values, means, float(strength)))
+        moves = shares * (means - shares @ means.fillna(means.mean())).abs().sum(axis=1).to_numpy()
+        if one.categories is not None:  # Of many categories, those that matter most
+            kept = np.sort(np.argsort(-moves, kind="stable")[:_MOST_CATEGORIES])
+            values, means = values[kept], means.iloc[kept]
+        effects.append(Effect(one, values, means, float(moves.sum())))
     return sorted(effects, key=lambda effect: -effect.strength)
 
 
@@ -108,7 +111,7 @@ def _grid(one: Input) -> tuple[Floats, Floats]:
     """The values to try, and the share of the rows that lie nearest to each."""
     known = one.known
     if one.categories is not None:
-        values = one.commonest(_MOST_CATEGORIES)
+        values = one.commonest(_STEPS)
         known = known[np.isin(known, values)]
     elif len(values := np.unique(known)) > _STEPS:
         steps = np.quantile(known, np.linspace(_TAIL, 1 - _TAIL, _STEPS // 2))

@@ -10,13 +10,14 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib import mathtext
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 from evosearch.drawing import render
 
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-_TEXT_COMMAND = re.compile(r"\\text[a-z]")
-"""Such as \\textless, which Matplotlib would print as it is spelled."""
+_SIGNS = {"less": "<", "greater": ">", "bar": "|", "asciitilde": "~", "asciicircum": "^"}
+_SIGNS["backslash"] = "\\\\"
+"""LaTeX's commands for signs in text, which Matplotlib would print as they are spelled."""
 _FORMULA_POINTS, _POINTS_PER_INCH = 19, 72
 
 
@@ -46,12 +47,13 @@ def diagram(model: Any) -> Picture:
 
 def equation(latex: str) -> Picture | None:
     """The formula in outlines, which need no font. None if a name has signs that can't be set."""
-    if not latex.isascii() or _TEXT_COMMAND.search(latex):
-        return None
-    # Fractions are set full size, unless one stands in an exponent.
-    text = latex if re.search(r"\^\{[^}]*\\frac", latex) else latex.replace(r"\frac", r"\dfrac")
-    text = f"${text}$"
     font = FontProperties(size=_FORMULA_POINTS, math_fontfamily="stix", family="STIXGeneral")
+    if not set(map(ord, latex)) <= get_font(findfont(font)).get_charmap().keys():
+        return None
+    text = re.sub(rf"\\text({'|'.join(_SIGNS)})\{{\}}", lambda sign: _SIGNS[sign[1]], f"${latex}$")
+    # Fractions are set full size, unless one stands in an exponent.
+    if not re.search(r"\^\{[^}]*\\frac", text):
+        text = text.replace(r"\frac{", r"\dfrac{")
     try:
         width, height, depth, *_ = mathtext.MathTextParser("path").parse(text, prop=font)
     except ValueError:

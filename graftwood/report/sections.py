@@ -1,6 +1,7 @@
 """What the report's sections hold. A table is a list of rows of text, with the headings first."""
 
 import copy
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -78,6 +79,10 @@ class Sections:
         short = self.is_curve and self.model.size_ <= _MOST_NODES_TYPESET
         return pictures.equation(self.model.latex()) if short else None
 
+    def words(self) -> list[tuple[str, str]]:
+        """The model's text in words, each with the space after it."""
+        return re.findall(r"(\S+)(\s*)", self.model.export_text())
+
     def diagram(self) -> pictures.Picture:
         return pictures.diagram(self.model)
 
@@ -91,11 +96,18 @@ class Sections:
             return []
         return measurements.account(self.model, self.plan.train.lines, self._line)
 
+    @cached_property
+    def _fit(self) -> Fit:
+        rows = [self.plan.train, *filter(None, [self.plan.test])]
+        return Fit.of(self.model, Examples.joined(rows))
+
+    @property
+    def holds_inputs(self) -> bool:
+        return len(self._fit.panels()) > 1
+
     def fit_panels(self) -> list[tuple[str, Markup]]:
         """A panel for each input, with the screens that it is for. A single one comes twice."""
-        rows = [self.plan.train, *filter(None, [self.plan.test])]
-        fit = Fit.of(self.model, Examples.joined(rows))
-        panels = fit.panels()
+        fit, panels = self._fit, self._fit.panels()
         sizes = {"wide": _WIDE_FIGURE, "narrow": _PANEL} if len(panels) == 1 else {"any": _PANEL}
         return [
             (screen, pictures.figure(partial(fit.draw, one, legend=one is panels[0]), size))

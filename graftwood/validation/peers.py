@@ -16,6 +16,8 @@ from graftwood import baselines
 from graftwood.tasks import size_unit
 from graftwood.validation.examples import Examples, Floats
 
+_INNER_FOLDS = 3
+
 
 class Contestant(NamedTuple):
     """A fitted model, with the tables that it is to predict in the form that it takes them."""
@@ -36,14 +38,16 @@ class AtOperatingPoint(ClassifierMixin, BaseEstimator):
         self.model, self.like, self.classes = model, like, classes
         self.classes_ = classes
 
-    def fit(self, X: Any, y: Any, sample_weight: Floats) -> "AtOperatingPoint":
-        """Set the operating point from the model's own training rows."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Floats, chances: Floats | None = None
+    ) -> "AtOperatingPoint":
+        """Set the operating point from the training rows' `chances`, or else the model's own."""
         counts = (np.asarray(y)[:, None] == self.classes_) * sample_weight[:, None]
         asked = (getattr(self.like, name, None) for name in ("class_weight", "min_precision"))
         self.point_ = OperatingPoint.of(self.classes_.tolist(), counts.sum(axis=0), *asked)
         if self.point_.flagged is not None:
-            chances = self.predict_proba(X)[:, self.point_.flagged]
-            self.cutoff_ = self.point_.least_chance(chances, counts)
+            chances = self.predict_proba(X) if chances is None else chances
+            self.cutoff_ = self.point_.least_chance(chances[:, self.point_.flagged], counts)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -88,10 +92,27 @@ def fit_peers(
             model = fit(X, y, classes, seed, _weights(train))
         seconds, size = clock.elapsed, baselines.tree_size(model, unit)
         if classes:
-            model = AtOperatingPoint(model, like, labels).fit(X, train.y, train.weights)
+            precise = getattr(like, "min_precision", None) and np.bincount(y).min() >= _INNER_FOLDS
+            chances = (
+                _chances_out_of_fold(fit, X, y, seed, _weights(train))
+                if precise and len(labels) > 1
+                else None
+            )
+            model = AtOperatingPoint(model, like, labels).fit(X, train.y, train.weights, chances)
         else:
             model = InUnits(model, mean, scale)
         yield Contestant(name, model, tables, size, unit, seconds)
+
+
+def _chances_out_of_fold(
+    fit: Callable[..., Any], X: NDArray[Any], y: NDArray[Any], seed: int, weights: Floats | None
+) -> Floats:
+    """On its own training rows, a peer that overfits would meet any precision."""
+    chances = np.empty((len(y), y.max() + 1))
+    for train, test in baselines.folds_for(y, True, _INNER_FOLDS, seed):
+        model = fit(X[train], y[train], True, seed, None if weights is None else weights[train])
+        chances[test] = model.predict_proba(X[test])
+    return chances
 
 
 def _learners(like: Any) -> dict[str, Callable[..., Any]]:

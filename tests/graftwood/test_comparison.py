@@ -131,6 +131,13 @@ def test_peers_share_a_balanced_operating_point_and_keep_their_chances(rare):
     assert plain["AUC"]["pruned tree"] > 0.6
 
 
+def test_peers_keep_the_precision_that_was_asked_for(rare):
+    result = compare(*rare, GabilClassifier(generations=2, min_precision=0.12), cv=2)
+    for peer in ("gradient boosting", "logistic regression"):
+        assert result["precision"][peer] == pytest.approx(0.12, abs=0.04)
+        assert result["recall"][peer] > 0.15
+
+
 def test_copies_give_no_model_a_lead():
     rng = np.random.default_rng(0)
     rows = np.repeat(np.arange(120), 5)
