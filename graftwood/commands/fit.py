@@ -115,15 +115,15 @@ def fit(
     if interrupted:
         raise KeyboardInterrupt
     if report or not quiet:
-        from graftwood.validation.remarks import leak_remarks, rival_remarks
+        from graftwood.validation.remarks import cutoff_remarks, leak_remarks, rival_remarks
 
-        _remark(leaks := leak_remarks(model, plan.train), quiet)
+        _remark(remarks := leak_remarks(model, plan.train) + cutoff_remarks(model, scored), quiet)
         seconds = max_time and max_time * _RIVALS_SHARE
         _remark(rivals := rival_remarks(model, plan, scored, seconds), quiet)
     if report:
         from graftwood.report.page import write_page
 
-        write_page(model, report, plan, scored, data, leaks + rivals)
+        write_page(model, report, plan, scored, data, remarks + rivals)
         _remark([f"Wrote {report}."], quiet)
 
 

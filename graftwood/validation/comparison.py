@@ -18,12 +18,11 @@ from sklearn.model_selection import check_cv
 from evosearch.control.budget import Clock
 from evosearch.control.progress import progress_bar
 from evosearch.learning.model import ReadableModel
-from evosearch.learning.reading import UnseenValuesWarning
 from graftwood import tasks
 from graftwood.numerals import percent
 from graftwood.validation import splits
 from graftwood.validation.examples import Examples
-from graftwood.validation.outcomes import Outcomes, focus_of, quietly
+from graftwood.validation.outcomes import Outcomes, focus_of, in_fold, quietly
 from graftwood.validation.peers import AtOperatingPoint, Contestant, fit_peers
 from graftwood.validation.scores import NAMES, scores, show_score
 
@@ -139,14 +138,13 @@ def run_trials(
     """Fit our models and the peers in each fold."""
     trials, probe, focus = defaultdict(list), rows.sample(_PROBE_ROWS), focus_of(models[0], rows)
     scorer = _scorer(scoring, is_classifier(models[0]))
-    # Any fold may lack a rare category, which says nothing about the user's table.
-    unseen = warnings.catch_warnings(action="ignore", category=UnseenValuesWarning)
-    with progress_bar(verbose) as show, unseen:
+    with progress_bar(verbose) as show:
         for done, (train, test) in enumerate(folds):
             show(done / n_folds, f"fold {done + 1} of {n_folds}")
             ours = _fit_ours(models, train, [test, probe])
-            for entrant in (*ours, *fit_peers(models[0], train, [test, probe], seed)):
-                trials[entrant.name].append(judge(entrant, test, focus, probe, scorer))
+            with in_fold(done + 1):
+                for entrant in (*ours, *fit_peers(models[0], train, [test, probe], seed)):
+                    trials[entrant.name].append(judge(entrant, test, focus, probe, scorer))
         show(1.0, f"{n_folds} folds")
     return trials
 

@@ -61,6 +61,8 @@ class Examples:
             values = [getattr(part, name) for part in parts]
             if any(value is None for value in values):
                 return None
+            if name == "X":  # By place, as a model reads them
+                values = [frame.set_axis(values[0].columns, axis=1) for frame in values]
             if name in ("X", "y"):
                 return pd.concat(values, ignore_index=True)
             return np.concatenate(values)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
+from evosearch.learning.reading import UnseenValuesWarning
 from evosearch.text import count
 from graftwood.validation.examples import Examples, Floats
 
@@ -113,6 +114,17 @@ def focus_of(model: Any, rows: Examples) -> Any:
         return named[0]
     share = np.average(np.asarray(rows.y) == first, weights=rows.weights)
     return first if share < (_CLEAR_MINORITY if asked is None else 0.5) else second
+
+
+@contextmanager
+def in_fold(number: int) -> Iterator[None]:
+    """Name the fold in any warning, lest it be taken for one about the model that is kept."""
+    with warnings.catch_warnings(record=True) as caught:
+        # Any fold may lack a rare category, which says nothing about the user's table.
+        warnings.simplefilter("ignore", UnseenValuesWarning)
+        yield
+    for one in caught:
+        warnings.warn(f"In fold {number}: {one.message}", stacklevel=3)
 
 
 @contextmanager

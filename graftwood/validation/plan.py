@@ -1,6 +1,5 @@
 """Which rows a model learns from, and how it is then scored on rows that it hasn't seen."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,11 +8,10 @@ from sklearn.base import clone
 
 from evosearch.control.budget import Clock
 from evosearch.control.progress import progress_bar
-from evosearch.learning.reading import UnseenValuesWarning
 from evosearch.text import count
 from graftwood.validation import splits
 from graftwood.validation.examples import Examples
-from graftwood.validation.outcomes import Outcomes, focus_of
+from graftwood.validation.outcomes import Outcomes, focus_of, in_fold
 
 USUAL_SHARE, USUAL_FOLDS = 0.2, 5
 FEWEST_ROWS_TO_SPLIT = 200
@@ -73,15 +71,15 @@ class Plan:
     ) -> Outcomes:
         """The outcomes of a new model like this one in each fold, all within `max_time`."""
         clock, outcomes, n_folds = Clock(max_time), [], len(self.folds)
-        unseen = warnings.catch_warnings(action="ignore", category=UnseenValuesWarning)
-        with progress_bar(verbose) as show, unseen:
+        with progress_bar(verbose) as show:
             for done, (train, test) in enumerate(self.folds):
                 show(done / n_folds, f"scoring: fold {done + 1} of {n_folds}")
                 other = clone(model).set_params(checkpoint=None, verbose=0)
                 if max_time is not None:
                     seconds = max(clock.remaining / (n_folds - done), max_time / n_folds / 10)
                     other.set_params(max_time=seconds)
-                outcomes.append(Outcomes.of(train.sample(most_rows).teach(other), test, focus))
+                with in_fold(done + 1):
+                    outcomes.append(Outcomes.of(train.sample(most_rows).teach(other), test, focus))
             show(1.0, f"scored in {n_folds} folds")
         return Outcomes.pooled(outcomes)
 

@@ -28,6 +28,7 @@ _MAJORITY = 0.9
 """Many innocent columns pick out pure rows of a class as common as this."""
 # A gain is clear if it is this many standard errors, and this much in R², Brier skill or AUC.
 _CLEAR_ERRORS, _CLEAR_GAIN = 2.0, 0.03
+_USEFUL_AUC = 0.6
 _RIVAL_ROWS, _RIVAL_GENERATIONS = 20_000, 20
 
 
@@ -119,6 +120,19 @@ def _explained(targets: Floats, predicted: Floats) -> float:
 
 def _alone(explained: float) -> str:
     return f"alone, it explains {percent(round(min(explained, 1.0), 4))} of it"
+
+
+def cutoff_remarks(model: Any, scored: Outcomes) -> list[str]:
+    """Say so if the model ranks a rare class well, but never finds it the likelier one."""
+    moved = getattr(model, "class_weight", True) or getattr(model, "min_precision", None)
+    if scored.focus is None or moved or (scored.predicted == scored.focus).any():
+        return []
+    if not scores(scored)["AUC"] > _USEFUL_AUC:
+        return []
+    return [
+        f"The model ranks the rows, but predicts {quote(scored.focus)} for none, as it is never "
+        "the likelier class. --cost, --min-precision or --balanced moves the cut-off."
+    ]
 
 
 def is_clearly_better(other: Outcomes, ours: Outcomes) -> bool:

@@ -159,6 +159,13 @@ def test_change_is_the_mean_distance_between_folds():
     assert change(probes) == pytest.approx((0.5 + 0.5 + 0) / 3 / 2)
 
 
+def test_a_warning_names_its_fold():
+    X = np.append(np.nan, np.arange(20.0))[:, None]
+    folds = [(np.arange(1, 15), [0, *range(15, 21)])]
+    with pytest.warns(UserWarning, match="In fold 1: The formula"):
+        compare(X, np.arange(21) * 1.5, SymbolicRegressor(generations=1), cv=folds)
+
+
 def test_an_unknown_score_is_refused(rare):
     with pytest.raises(ValueError, match="AUC, log loss"):
         compare(*rare, GabilClassifier(), scoring="R²")

@@ -144,8 +144,11 @@ def test_the_report_names_a_peer_that_is_clearly_better_and_where_the_model_fail
     assert re.search(r'(?s)id="segments".*?<td[^>]*>x from [34]', text)
 
 
-@pytest.mark.parametrize("name", ["温度", "a<b", "a\\b", "température (°C)", "50% of $x_1$", "Δt"])
+@pytest.mark.parametrize(
+    "name", ["温度", "a<b", "a\\b", "température (°C)", "50% of $x_1$", "--><script>"]
+)
 def test_a_formula_is_typeset_if_the_font_has_its_letters(name):
     x = np.arange(9.0)
     model = SymbolicRegressor(generations=1).fit(pd.DataFrame({name: x}), 2 * x)
-    assert (pictures.equation(model.latex()) is None) == (name == "温度")
+    picture = pictures.equation(model.latex())
+    assert picture is None if name == "温度" else "<script" not in picture.svg

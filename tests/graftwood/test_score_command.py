@@ -203,8 +203,9 @@ def test_the_target_with_tax_is_named(run, write, derive):
     assert "may give the target away" in table.with_suffix(".html").read_text(encoding="utf-8")
 
 
-def test_an_honest_table_gets_no_remark(run, write):
+def test_an_honest_rare_class_gets_only_a_remark_on_the_cutoff(run, write):
     remarks = run("fit", write(loans(2000, 0).to_csv(index=False)), "-t", "loan").err
+    assert "predicts 'bad' for none" in remarks
     assert "away" not in remarks
     assert "clearly better" not in remarks
 
