@@ -91,7 +91,13 @@ def show(results):
 def compare(tables, seed):
     learners = {"grid-searched tree": grid_searched_tree, **BASELINES}
     peers = {name: partial(fit_peer, learn) for name, learn in learners.items()}
-    show(cross_validate(tables, {"rules": fit_rules, **peers}, seed))
+    show(
+        cross_validate(
+            tables,
+            {"rules": fit_rules, "for accuracy": partial(fit_rules, objective="accuracy"), **peers},
+            seed,
+        )
+    )
 
 
 def tables(data, seed):

@@ -15,7 +15,7 @@ from evosearch.jit import lean_kernel
 from gabil.additive.losses import Floats, Loss, Slopes
 
 _MAX_STEPS, _MAX_HALVINGS = 30, 12
-# A fit ends once a full step promises fewer nats than this.
+# A fit ends once a full step promises fewer nats than this for each output.
 _TOLERANCE = 0.03
 _ENOUGH_OF_PROMISE = 0.2  # A step that gains less of what it promised is halved.
 _PRIOR_FREEDOM = 6  # Its degrees of freedom.
@@ -98,7 +98,7 @@ def fit(
         whitening, gradient = whiten(columns, slopes.curvatures, slopes.residuals, precisions)
         white = np.einsum("oij,oj->oi", whitening, gradient - precisions * coefficients)
         promised = float((white**2).sum()) / 2
-        if promised < tolerance:
+        if promised < tolerance * len(start):
             break
         step = np.einsum("oij,oi->oj", whitening, white)
         for _ in range(_MAX_HALVINGS):

@@ -15,7 +15,7 @@ from gabil.additive.selection import Selection, Sum, local_search
 from gabil.additive.terms import BinnedTable, Ramp, Term
 
 # The nats that a bit of description costs, and the weight of the nats that state the coefficients.
-_CLASS_BIT, _CLASS_PRECISION_WEIGHT = 0.7, 0.4
+_CLASS_BIT, _CLASS_PRECISION_WEIGHT = 0.7, 0.25
 _NUMBER_BIT, _NUMBER_PRECISION_WEIGHT = 0.9, 0.8
 # Naming an attribute costs this share of its bits.
 _ATTRIBUTE_SHARE = 0.7
@@ -26,7 +26,7 @@ _DENSE_ATTRIBUTE, _DENSE_PRECISION = 0.0, 0.4
 # and there are at least so many tests.
 _DENSE_EXCESS, _DENSE_FEWEST = 1.5, 6
 # The spread of a coefficient's prior: in log odds, and in standard deviations of a numeric target.
-_CLASS_PRIOR, _NUMBER_PRIOR = 0.7, 0.5
+_CLASS_PRIOR, _NUMBER_PRIOR = 0.55, 0.5
 # Unless the user says otherwise, a term must apply to this many rows, or to this share of few.
 _MIN_ROWS, _MIN_SHARE = 10, 0.05
 # Terms are chosen on a target whose residuals are clipped at so many standard deviations.

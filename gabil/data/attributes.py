@@ -26,6 +26,9 @@ _COMMON_ROWS = 10
 """A category of a group can also be named singly if it has this many rows."""
 _NAMED = MAX_VALUES - 1
 """The values that are left beside one for all the rest, or for a missing number."""
+_COMMON_SHARE = 0.01
+"""Where categories are too many, one keeps a value of its own only with this share of the rows."""
+_MOST_SINGLES = 4 * _NAMED
 # Neighbouring cuts, and sets of categories, make nearly the same rules. So a choice among them
 # costs only a share of the bits that would name it.
 _CUT_SHARE, _CATEGORY_SHARE = 0.7, 0.5
@@ -119,7 +122,7 @@ class Grouped:
         n_seen = np.count_nonzero(counts)
         alone = counts * unit > (1 if n_seen > _FEW_CATEGORIES else 0)
         if np.count_nonzero(alone) > _NAMED:
-            alone = counts > max(np.sort(counts)[-MAX_VALUES // 2], len(codes) / 100)
+            alone = counts > max(np.sort(counts)[-MAX_VALUES // 2], len(codes) * _COMMON_SHARE)
         values = [*np.flatnonzero(alone)[:, None]]
         singles = []
         if n_seen > _NAMED:
@@ -127,7 +130,7 @@ class Grouped:
             values += group_alike(codes, labels, others, unit)
             # A category may matter only beside another column, which groups can't show.
             common = others[counts[others] * unit >= _COMMON_ROWS]
-            singles = [*common[np.argsort(-counts[common], kind="stable")][: 4 * _NAMED, None]]
+            singles = [*common[np.argsort(-counts[common], kind="stable")][:_MOST_SINGLES, None]]
         return [
             cls._of(column, cells.values, part[start : start + _NAMED], counts > 0)
             for part in (values, singles)

@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from evosearch.jit import kernel, lean_step
 from gabil.kernels.hypotheses import Floats, Integers
 
+# A column with at most this many times the wanted cuts is cut between all its values.
+_ALL_CUTS_FACTOR = 1.5
+# However many class boundaries there are, one in so many of the even cuts stays.
+_LEAST_EVEN_PART = 3
+
 
 def choose_cuts(
     values: Floats, labels: Integers, n_even: int, n_boundaries: int, room: int
@@ -19,11 +24,11 @@ def choose_cuts(
     fixed.
     """
     places = np.flatnonzero(values[1:] != values[:-1]) + 1
-    if len(places) <= 1.5 * n_even:
+    if len(places) <= _ALL_CUTS_FACTOR * n_even:
         return places
     chosen = np.zeros(len(values), np.bool_)
     _mark_class_boundaries(values, labels, labels.max() + 1, n_boundaries, chosen)
-    n_even = min(n_even, max(n_even // 3, room - int(np.count_nonzero(chosen))))
+    n_even = min(n_even, max(n_even // _LEAST_EVEN_PART, room - int(np.count_nonzero(chosen))))
     # A value that fills many rows should take one bin, and leave the rest to the others.
     filled = np.minimum(np.diff(places, prepend=0), len(values) / n_even).cumsum()
     even = filled.searchsorted(np.arange(1, n_even + 1) * (filled[-1] / (n_even + 1)))

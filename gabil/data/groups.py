@@ -8,8 +8,12 @@ from scipy.special import gammaln
 
 from gabil.kernels.hypotheses import Floats, Integers
 
-_PURITIES = (0.6, 0.75, 0.9)
-_FINE_GROUPS = 31
+# Categories are grouped by their commonest class, by its share in these bands, and by whether they
+# have over _LARGE times the mean number of rows. If that gives too many groups, by the class alone.
+_PURITIES, _LARGE, _FINE_GROUPS = (0.6, 0.75, 0.9), 2, 31
+# Categories all but settle the class if their errors and a few more are under this share of all.
+_SETTLED_SHARE, _DOUBTED_ROWS = 0.1, 3
+_PRIOR_STRENGTHS = (1.0, 8.0)  # In rows.
 
 
 def group_alike(
@@ -29,7 +33,9 @@ def group_alike(
         return []
     totals = counts.sum(axis=1)
     purity = np.digitize(counts.max(axis=1) / totals, _PURITIES)
-    keys = (counts.argmax(axis=1) * 4 + purity) * 2 + (totals > 2 * totals.mean())
+    keys = (counts.argmax(axis=1) * (len(_PURITIES) + 1) + purity) * 2 + (
+        totals > _LARGE * totals.mean()
+    )
     if len(np.unique(keys)) > _FINE_GROUPS:
         keys = counts.argmax(axis=1)
     sizes = np.bincount(keys, totals)
@@ -47,7 +53,7 @@ def _telling(counts: Floats) -> NDArray[np.bool_]:
         return repeated
     # One row is evidence too, if a category has been shown to all but settle the class.
     mixed, unexplained = seen.sum() - seen.max(axis=1).sum(), seen.sum() - seen.sum(axis=0).max()
-    return repeated | (mixed + 3 < 0.1 * unexplained)
+    return repeated | (mixed + _DOUBTED_ROWS < _SETTLED_SHARE * unexplained)
 
 
 def cross_table(codes: NDArray[np.intp], labels: Integers, unit: float) -> Floats:
@@ -67,7 +73,7 @@ def _log_bayes_factors(counts: Floats) -> Floats:
     rows, labels = counts.nonzero()
     cells, shares = counts[rows, labels], (counts.sum(axis=0) / counts.sum())[labels]
     factors = []
-    for strength in (1.0, 8.0):
+    for strength in _PRIOR_STRENGTHS:
         terms = gammaln(cells + strength * shares) - gammaln(strength * shares)
         apart = np.bincount(rows, terms - cells * np.log(shares), len(counts))
         factors.append(apart - gammaln(counts.sum(axis=1) + strength) + gammaln(strength))

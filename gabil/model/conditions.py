@@ -73,7 +73,7 @@ class OneOf:
         return OneOf(self.column, tuple(v for v in listing.values if (v in listed) != test.negated))
 
     def __str__(self) -> str:
-        name, values = show_value(self.column.name), [show_value(value) for value in self.values]
+        name, values = show_name(self.column.name), [show_value(value) for value in self.values]
         if self.values == (None,):
             return f"{name} is not missing" if self.negated else f"{name} is missing"
         if self.is_range:
@@ -147,7 +147,7 @@ class Within:
         return OneOf(self.column, (*values, *[None] * (self.missing != negated)), negated)
 
     def __str__(self) -> str:
-        name = show_value(self.column.name)
+        name = show_name(self.column.name)
         if len(self.intervals) > 1 and self.column.kind == "number" and (listed := self.as_set()):
             return str(listed)
         parts = [self._show_interval(name, ends) for ends in self.comparisons()]
@@ -194,6 +194,15 @@ def _shorter_form(bound: float, sign: str, other_sign: str) -> Comparison:
 
 def as_time(seconds: float) -> datetime:
     return datetime(1970, 1, 1) + timedelta(seconds=seconds)
+
+
+def show_name(name: str) -> str:
+    """A column's name. A unit in brackets at its end needs no quotes."""
+    parts = re.fullmatch(r"(.+) \((.+)\)", name)
+    is_plain = parts and all(show_value(part) == part for part in parts.groups())
+    return (
+        name if is_plain and not name.split(" (")[0].lower().endswith(" in") else show_value(name)
+    )
 
 
 def show_value(value: Category | None) -> str:

@@ -50,8 +50,8 @@ def draw_scorecard(card: Scorecard) -> graphviz.Digraph:
     spreads = np.nan_to_num([term.spread for term in card.terms])
     for place, term in enumerate(card.terms):
         lines = _drawn_tests(term.conditions)
-        lines[:1] = [f"if {line}" for line in lines[:1]]
-        lines = [f"{show_points(term.points, '+')} {term.line or ''}".strip(), *lines]
+        lines = [*[str(term.line)] * bool(term.line), *[f"if {x}" for x in lines[:1]], *lines[1:]]
+        lines[0] = f"{show_points(term.points, '+')} {lines[0]}"
         lowers = isinstance(term.points, int | float) and term.points < 0
         colour = drawing.BRANCH if lowers else drawing.LEAF
         graph.node(f"term{place}", drawing.label(*lines), fillcolor=colour)

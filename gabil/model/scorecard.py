@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from evosearch.learning.columns import Category
-from gabil.model.conditions import Column, Condition, Table, all_hold, show_value
+from gabil.model.conditions import Column, Condition, Table, all_hold, show_name
 
 Floats = NDArray[np.float64]
 
@@ -51,9 +51,8 @@ class Line:
             unit = "day" if self.step == DAY else f"{show_number(self.step / DAY)} days"
         else:
             unit = "unit" if self.step == 1 else show_number(self.step)
-        text = f"per {unit} of {show_value(self.column.name)}"
-        if self.side != "from" or self.start or self.end < math.inf or self.column.kind == "time":
-            text += f" {self.side} {self.column.show(self.start)}"
+        text = f"per {unit} of {show_name(self.column.name)} {self.side} "
+        text += self.column.show(self.start)
         return text + (f" up to {self.column.show(self.end)}" if self.end < math.inf else "")
 
 

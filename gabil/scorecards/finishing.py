@@ -13,7 +13,7 @@ from gabil.additive.terms import Term as BinnedTerm
 from gabil.data.orders import for_reader
 from gabil.data.thresholds import settled
 from gabil.data.training import Training
-from gabil.model.conditions import Condition, Within, all_hold, merged
+from gabil.model.conditions import Condition, OneOf, Within, all_hold, merged
 from gabil.model.scorecard import DAY, Line, Risk, Scorecard, Term, as_points
 from gabil.scorecards.sample import Sample
 
@@ -183,7 +183,7 @@ class Finisher:
             )
             if term.line.start < end < term.line.end:
                 trial = self._with(draft, place, replace(term, line=replace(term.line, end=end)))
-                if trial.model.nats < draft.model.nats + _SLIGHT_NATS:
+                if trial.model.nats < draft.model.nats + _SLIGHT_NATS * bool(term.conditions):
                     return trial
         return draft
 
@@ -290,7 +290,18 @@ class Finisher:
             misfit = card.totals(training.table, len(training)).T / scale - fit.totals
             if variance(misfit) <= allowed and all(np.any(term.points) for term in card.terms):
                 break
+        card = replace(card, terms=tuple(map(self._adding, card.terms)))
         return replace(card, risk=replace(risk, doubling=_DOUBLING_OF_A_CONSTANT))
+
+    def _adding(self, term: Term) -> Term:
+        """Of a column's two categories, name the one that adds points. The odds make up for it."""
+        test = term.conditions[0] if len(term.columns) == len(term.conditions) == 1 else None
+        if isinstance(test, OneOf) and isinstance(term.points, int) and term.points < 0:
+            cells = self.shown.table[test.column.index]
+            if len(cells.values) == 2 and (cells.codes >= 0).all():
+                other = tuple(v for v in cells.values if (v in test.values) == test.negated)
+                return Term(-term.points, (OneOf(test.column, other),))
+        return term
 
     def _whole(self, term: Term, points: Floats) -> Term:
         """Whole points; for a line, the fewest that come near its slope with a round step."""

@@ -14,11 +14,11 @@ from gabil.kernels.conditions import Costs
 from gabil.kernels.hypotheses import Floats, edges_of
 
 RESOLUTION = Resolution(even_cuts=24, boundaries=8, extras=True)
-MAX_ROWS, _MAX_CELLS = 2**15, 2**20
+MAX_ROWS, _MAX_CELLS, _MAX_TOTALS = 2**16, 2**21, 2**17
 """Of a larger table the search sees a sample, which favours the rows that stand out."""
 # More evidence than this would pay for terms too slight to be worth reading. It is in observations
 # of a number, or of two even classes.
-_MOST_EVIDENCE = 8000
+_MOST_EVIDENCE = 30_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,9 @@ class Sample:
     @classmethod
     def of(cls, whole: Training, attributes: list[Attribute], costs: Costs) -> "Sample":
         target = Scaling.of(whole.target) if whole.target.dtype.kind == "f" else None
-        training = _drawn(whole, target, min(MAX_ROWS, _MAX_CELLS // max(1, len(attributes))))
+        n_outputs = len(whole.classes) if len(whole.classes) > 2 and not target else 1
+        limit = min(MAX_ROWS, _MAX_CELLS // max(1, len(attributes)), _MAX_TOTALS // n_outputs)
+        training = _drawn(whole, target, limit)
         codes = encode_rows(attributes, training, np.arange(len(training)))
         edges = edges_of([len(attribute.costs) for attribute in attributes])
         means, knots, numbers, scalings = np.zeros(edges[-1]), np.zeros(edges[-1]), {}, {}
@@ -113,6 +115,8 @@ def _drawn(whole: Training, target: Scaling | None, limit: int) -> Training:
         rows = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 0.5), prepend=0))
         chances = chances[rows]
     part = whole.part(rows)
-    excess = max(1.0, information * whole.weights.sum() / _MOST_EVIDENCE)
+    # A sample's own noise must not pass for evidence.
+    most = min(_MOST_EVIDENCE, limit / 2) if len(whole) > limit else _MOST_EVIDENCE
+    excess = max(1.0, information * whole.weights.sum() / most)
     part.weights = part.weights / chances / excess
     return part

@@ -4,6 +4,7 @@ A term is one rule. Its class bits name no class, but the attribute that is a ra
 ramp rises over the bins that the rule allows there.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import sha256
@@ -23,16 +24,15 @@ from gabil.additive.selection import Selection, local_search
 from gabil.additive.terms import Ramp, Term
 from gabil.kernels.breeding import Rates, breed
 from gabil.kernels.hypotheses import Bits, Hypotheses, class_width
-from gabil.searches.memetic import MAX_GENERATIONS, fittest_of_each_length
+from gabil.searches.memetic import MAX_GENERATIONS, fittest_of_each_length, mutation_rate
 
 DEFAULT_SIZE = 4
 _RATES = Rates(crossover=0.6, mutation=0.0, add_alternative=0.4, drop_condition=0.4)
-_FLIPS_PER_CHILD = 0.3
-_STALL = 4
-# Work is counted in score tests and fits. Their cost grows with the cells of the table.
-_WORK_PER_ISLAND, _MIN_STEPS, _MAX_STEPS = 5 * 10**7, 400, 3000
+_STALL = 3  # Generations with no gain that end the search.
+# Work is counted in score tests and fits. Their cost grows with the table's cells and its classes.
+_WORK_PER_ISLAND, _MIN_STEPS, _MAX_STEPS = 35 * 10**6, 300, 3000
 _STEP_OVERHEAD = 30_000  # In cells.
-_CELLS_FOR_THREADS = 200_000
+_CELLS_FOR_THREADS = 200_000  # On a smaller table, threads cost more than they save.
 
 
 @dataclass
@@ -59,8 +59,9 @@ class ScorecardSearch:
     def budget(self, generations: int | None, n_islands: int) -> Budget:
         if generations:
             return Budget(generations=generations)
-        cells = self.selection.table.codes.size * len(self.selection.loss.start) ** 0.5
-        steps = int(np.clip(_WORK_PER_ISLAND / (cells + _STEP_OVERHEAD), _MIN_STEPS, _MAX_STEPS))
+        n_outputs = len(self.selection.loss.start)
+        steps = _WORK_PER_ISLAND / (self.selection.table.codes.size + _STEP_OVERHEAD)
+        steps = math.ceil(np.clip(steps, _MIN_STEPS, _MAX_STEPS) / n_outputs)
         return Budget(generations=MAX_GENERATIONS, evaluations=n_islands * steps, stall=_STALL)
 
     def populate(self, turn: Turn) -> Hypotheses:
@@ -71,7 +72,7 @@ class ScorecardSearch:
         return tournament(-population.fitness, self.size, turn.rng)
 
     def vary(self, parents: Hypotheses, turn: Turn) -> Hypotheses:
-        mutation = min(0.1, _FLIPS_PER_CHILD * len(parents) / (parents.rules.size + 1))
+        mutation = mutation_rate(parents)
         edges, most = self.selection.table.attributes.edges, self.selection.max_size
         return breed(parents, edges, _RATES._replace(mutation=mutation), most, turn.rng)
 

@@ -30,6 +30,7 @@ _WORK_PER_ISLAND, _WORK_PER_CHILD = 10**10, 2**28
 _MIN_SCANS_PER_ISLAND, _MIN_SCANS_PER_CHILD, _MAX_SCANS_PER_CHILD = 50_000, 300, 5000
 _SCAN_OVERHEAD = 20  # Added to both the words and the values of a scan.
 _LARGE_TABLE = 10_000
+_STALL, _STALL_PER_ROOT_ROW = 7, 0.1  # A longer table has a longer list to find.
 # The first prices, from that of a few rules to that of very many.
 _HIGHEST_PRICE, _LOWEST_PRICE = 1.35, 0.1
 # Some lists grow only nearly pure rules: an example put wrong then weighs this many put right.
@@ -105,7 +106,9 @@ class FewestErrors(MemeticSearch):
 
     @property
     def stall(self) -> int:
-        return 7 + int(0.1 * math.sqrt(self.encoding.n_examples * self.encoding.unit))
+        return _STALL + int(
+            _STALL_PER_ROOT_ROW * math.sqrt(self.encoding.n_examples * self.encoding.unit)
+        )
 
     def _price(self, errors: float, model_bits: float) -> float:
         """The errors that one bit is worth: the ratio of the two slopes of `fitness`."""

@@ -33,10 +33,12 @@ _ROWS_PER_CLASS = 40
 
 # Work is counted in cells of the table read, of which a core does some 10⁹ a second.
 _WORK_PER_ISLAND, _WORK_PER_CHILD = 3 * 10**8, 2**26
+# On a large table that is too little, so there is a floor on the scans, up to this much work.
+_MOST_WORK = 4 * 10**9
 _MIN_SCANS_PER_ISLAND, _MIN_SCANS_PER_CHILD, _MAX_SCANS_PER_CHILD = 15_000, 200, 3000
 # An exact concept takes longer to find than the broad bands of a noisy table.
 _STALL, _SMOOTHED_STALL = 10, 4
-_SIZE = 8
+_SIZE = 8  # Hypotheses on an island.
 
 # Past this many conditions, a list must lower the loss ever more to be worth reading: one with
 # _READING_SCALE more than that must divide it by e.
@@ -151,7 +153,8 @@ class LeastLogLoss(MemeticSearch):
 
     @property
     def scans_per_island(self) -> int:
-        return max(_MIN_SCANS_PER_ISLAND, _WORK_PER_ISLAND // self.scan_work)
+        least = min(_MIN_SCANS_PER_ISLAND, _MOST_WORK // self.scan_work)
+        return max(least, _WORK_PER_ISLAND // self.scan_work)
 
     @property
     def stall(self) -> int:

@@ -30,6 +30,9 @@ _DELETIONS, _GUARDS, _MOVES, _COPIES, _STEPS_PER_RULE = 0.7, 0.3, 1, 5, 0.3
 _PATIENCE, _RULES_PER_FAILURE = 3, 10
 # Each step down the front keeps this share of the conditions. Long lists take bigger steps.
 _FINE_STEP, _COARSE_STEP, _LONG_LIST = 0.7, 0.5, 50
+_MOST_FIRST_GUARDS = 11
+# The tries at a shorter list, as scarcities (see `_raised`): from the longer list, and from none.
+_TRIES_FROM_RULES, _TRIES_FROM_NONE, _COPIES_PER_TRY = (0.0, 0.5), (0.5, 0.8), 4
 _WORK_FOR_THREADS = 4000  # With less work in a scan, threads cost more than they save.
 
 
@@ -59,8 +62,7 @@ class MemeticSearch(ListSearch):
         return tournament(-population.fitness, self.size, turn.rng)
 
     def vary(self, parents: Hypotheses, turn: Turn) -> Hypotheses:
-        mutation = min(_MAX_MUTATION, _FLIPS_PER_CHILD * len(parents) / (parents.rules.size + 1))
-        rates = self.rates._replace(mutation=mutation)
+        rates = self.rates._replace(mutation=mutation_rate(parents))
         return breed(parents, self.encoding.examples.edges, rates, self.max_rules, turn.rng)
 
     def improve(self, members: Hypotheses, turn: Turn) -> Hypotheses:
@@ -108,15 +110,15 @@ class MemeticSearch(ListSearch):
 
     def cut_down(self, rules: Bits, price: float) -> Outcome:
         """The best of some tries within the limit: from these rules or none, at several prices."""
-        tries = [(rules, 0.0), (rules, 0.5)]
+        tries = [(rules, scarcity) for scarcity in _TRIES_FROM_RULES]
         if self.max_conditions < _LONG_LIST:
-            tries += [(self.no_rules, 0.5), (self.no_rules, 0.8)]
+            tries += [(self.no_rules, scarcity) for scarcity in _TRIES_FROM_NONE]
         outcomes = []
         for seed, (start, scarcity) in enumerate(tries):
-            plan = self.plan(self._raised(price, scarcity))._replace(copies=4 * seed)
+            plan = self.plan(self._raised(price, scarcity))._replace(copies=_COPIES_PER_TRY * seed)
             outcomes.append(self.local_search(start, rules, plan, seed))
         best = min(outcomes, key=lambda each: (each.loss, each.conditions))
-        plan = self.plan(price)._replace(copies=2 * len(tries))
+        plan = self.plan(price)._replace(copies=2 * _COPIES_PER_TRY)
         filled = self.local_search(best.rules, rules, plan, len(tries))
         return filled if filled.loss < best.loss else best
 
@@ -132,7 +134,9 @@ class MemeticSearch(ListSearch):
 
     def seeding_plan(self, price: float, length: int, rng: np.random.Generator) -> Plan:
         """Half the empty lists start with some guards. A list that the user wrote gets none."""
-        guards = int(rng.integers(1, 12)) if rng.random() < 0.5 and not length else 0
+        guards = (
+            int(rng.integers(1, _MOST_FIRST_GUARDS + 1)) if rng.random() < 0.5 and not length else 0
+        )
         return self.plan(price)._replace(guards=guards, patience=2 * _PATIENCE)
 
     def plan(self, price: float) -> Plan:
@@ -191,6 +195,11 @@ class MemeticSearch(ListSearch):
     def stall(self) -> int:
         """The generations with no gain that end the search."""
         raise NotImplementedError
+
+
+def mutation_rate(parents: Hypotheses) -> float:
+    """For each bit, so that a child has about the same number of flips whatever its length."""
+    return min(_MAX_MUTATION, _FLIPS_PER_CHILD * len(parents) / (parents.rules.size + 1))
 
 
 def fittest_of_each_length(everyone: Scored, lengths: Integers, count: int) -> Scored:

@@ -23,8 +23,8 @@ from gabil.kernels.matching import pack
 from gabil.scorecards.sample import Sample
 
 # A larger table needs no smoothing, and with more classes the reference would be slow.
-_MOST_ROWS, _MOST_CELLS, _MOST_CLASSES = 2**14, 2**19, 12
-_REFERENCE_SIZE = 30
+_MOST_CHANCES, _MOST_CELLS, _MOST_CLASSES = 2**15, 2**19, 12
+_REFERENCE_SIZE = 30  # The limit on its conditions.
 _IMAGINED_ROWS = 1.5  # For each observed row.
 # Chances are drawn as examples: so many for each row in all, and at least so many of each class.
 _EXAMPLES_PER_ROW, _RARE_EXAMPLES_PER_ROW = 2.5, 1.0
@@ -40,8 +40,8 @@ class Reference(NamedTuple):
 
 
 def fit_reference(encoding: Encoding, rows: Training) -> Reference | None:
-    cells = len(rows) * len(encoding.attributes)
-    if len(rows) > _MOST_ROWS or cells > _MOST_CELLS or not 1 < len(rows.classes) <= _MOST_CLASSES:
+    too_many = len(rows) * len(rows.classes) > _MOST_CHANCES or len(rows.classes) > _MOST_CLASSES
+    if too_many or len(rows) * len(encoding.attributes) > _MOST_CELLS or len(rows.classes) < 2:
         return None
     sample = Sample.of(rows, encoding.attributes, encoding.costs)
     selection, model = run_pilot(sample.table, sample.loss, _REFERENCE_SIZE, None, Clock())

@@ -25,6 +25,10 @@ _SAME_AS = {
     **{"≤": "<=", "=<": "<=", "≥": ">=", "≠": "!=", "<>": "!=", "==": "=", "&": "and", "&&": "and"},
     **{"->": "then", "=>": "then", "→": "then", "otherwise": "else", "elif": "elseif"},
 }
+_AFTER_NAME = {
+    *("<", "<=", ">", ">=", "=", "!=", "is", "in", "not", "between"),
+    *("and", "or", "then", "above", "below", "from"),
+}
 
 
 class Token(NamedTuple):
@@ -155,6 +159,7 @@ class Tokens:
             self.place += 1
         if self.place == place:
             self.expected(what)
+        self._take_unit()
         text = " ".join(self.text[first.start : self.peek(-1).stop].split())
         if text[0] in "'\"“‘`":
             fail(first.line, f"the quote that opens {quote(text)} is never closed")
@@ -181,6 +186,14 @@ class Tokens:
             self.expected(what)
         self.place += 1
         return number
+
+    def _take_unit(self) -> None:
+        """Move past brackets that end a name, as in `length (cm) > 3`. Others hold a note."""
+        length = 1
+        while self.peek().key == "(" and self.peek(length).kind == "word":
+            length += 1
+        if length > 1 and self.peek(length).key == ")" and self.peek(length + 1).key in _AFTER_NAME:
+            self.place += length + 1
 
     def _unquoted(self, token: Token) -> str:
         inside = self.text[token.start + 1 : token.stop - 1]

@@ -17,6 +17,7 @@ PEOPLE = pd.DataFrame(
         "age": [30, 60, 61, 75, np.nan],
         "smoker": ["yes", "yes", "yes", "no", None],
         "years in job": [1, 2, 3, 4, 5],
+        "height (m)": [1, 2, 3, 4, 5],
         "member": [True, False, True, False, True],
         "joined": pd.to_datetime(["2020-01-01", "2021-06-30", "2022-01-01", "2023-01-01", None]),
         "pay": [40_000, 50_000, 50_001, 90_000, 10],
@@ -40,6 +41,7 @@ PEOPLE = pd.DataFrame(
         ("smoker is not missing & years in job ≥ 4", "00010"),
         ("member and (age > 60 or pay < 100)", "00101"),
         ("not member", "01010"),
+        ("2 ≤ height (m) and height (m) ≠ 3", "01011"),
         ("member = TRUE", "10101"),
         ("joined ≥ 2022-01-01", "00110"),
         ("joined < 2021-06-30 00:00:01", "11000"),
@@ -131,7 +133,22 @@ def test_any_text_gives_a_model_or_a_clear_error(words, opening):
 
 
 names = st.text(max_size=6) | st.sampled_from(
-    [*WORDS.split(" "), "a in b", "a not in", "1e5", "True", "a:", "a: b", "$5", "x->y", "-", "1."]
+    [
+        *WORDS.split(" "),
+        "a in b",
+        "a not in",
+        "1e5",
+        "True",
+        "a:",
+        "a: b",
+        "$5",
+        "x->y",
+        "a (b)",
+        "a in (b)",
+        "a (missing)",
+        "-",
+        "1.",
+    ]
 )
 
 
