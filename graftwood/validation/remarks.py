@@ -1,6 +1,7 @@
 """What a good score may hide: a column that gives the target away, or a better kind of model."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -170,11 +171,12 @@ def rival_remarks(model: Any, plan: Plan, ours: Outcomes, max_time: float | None
         rival.set_params(
             generations=_RIVAL_GENERATIONS if kind == "formula" else None, max_time=None
         )
-        with quietly():
+        # The rival may refuse a constraint that this kind of model takes.
+        with quietly(), suppress(ValueError):
             seconds = max_time and max_time / len(kinds)
             outcomes = plan.refit(rival, ours.focus, seconds, most_rows=_RIVAL_ROWS)
-        if is_clearly_better(outcomes, ours):
-            better[kind] = outcomes
+            if is_clearly_better(outcomes, ours):
+                better[kind] = outcomes
     if not better:
         return []
     kind = min(better, key=lambda kind: ours.rows.weights @ better[kind].squared_errors)

@@ -15,7 +15,7 @@ def test_the_reference_is_generated_from_docstrings(page):
     for name in ("gp.SymbolicRegressor", "gabil.crossover", "evosearch.anneal", "graftwood.load"):
         assert f"\n### {name}\n" in page
     assert "load(path, functions=())" in page
-    assert "| `path` | The model file. |" in page
+    assert "| `functions` | The custom functions that the model uses" in page
 
 
 def test_the_manual_has_the_text_of_the_docstrings(page):
