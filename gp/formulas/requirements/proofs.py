@@ -6,7 +6,7 @@ from functools import cache, reduce
 
 import numpy as np
 
-from gp.formulas.expression.poles import bounds_of, reach_of
+from gp.formulas.expression.poles import bounds_of, range_width_of
 from gp.formulas.expression.terms import Product, Terms, divided, lowest_powers, scaled
 from gp.formulas.expression.tree import Expression
 from gp.formulas.objective.losses import Floats
@@ -44,7 +44,7 @@ def is_monotonic(formula: Expression, index: int, sign: int, low: Floats, high: 
 
 
 def _is_defined(formula: Expression, low: Floats, high: Floats) -> bool:
-    return math.isfinite(reach_of(formula, low, high))
+    return math.isfinite(range_width_of(formula, low, high))
 
 
 def _holds(
