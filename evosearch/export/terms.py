@@ -23,8 +23,6 @@ COMPARISONS = {
     "<=": operator.le,
     "==": operator.eq,
 }
-_DAY, _THURSDAY = 86400, 3
-"""1 January 1970 was a Thursday."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,17 +164,6 @@ def clip(value: Term, low: float, high: float) -> Term:
     below = [(value < low, low)] if low > -math.inf else []
     above = [(value > high, high)] if high < math.inf else []
     return cases(below + above, value)
-
-
-def step(value: Term, threshold: Operand) -> Term:
-    """1 above the threshold, 0 up to it, and undefined where either is."""
-    return cases([(value > threshold, 1), (value <= threshold, 0)])
-
-
-def weekday(seconds: Term) -> Term:
-    """The day of the week in UTC, from 0 for Monday."""
-    days = call("floor", seconds / _DAY) + _THURSDAY
-    return days - 7 * call("floor", days / 7)
 
 
 def compare(sign: str, left: Operand, right: Operand) -> Term:

@@ -199,6 +199,13 @@ def test_excel_and_c(case, libreoffice, c_compiler, assert_same):
 
 
 QUICK = {"generations": 3, "population_size": 200, "random_state": 0}
+DERIVED = (
+    '2*(amount > 2500) + 3*(share >= 0.5) + 4*(day >= "2024-06-01 12:00") + 5*(wait > 40000)'
+    ' + 6*(smoker in ("no", "No")) + 7*effect(region, {("NA", "EU"): 0.5, "APAC": -2})'
+    ' + 8*(weekday(day) in ("Sat", "Sun")) + 9*(hour(seen) in (0, 1, 2, 23))'
+    ' + 2*effect(month(seen), {("Dec", "Jan"): 1.5, "Feb": 3, "Mar": -1})'
+    ' + 3*(gene in ("AA", "aa"))'
+)
 ESTIMATORS = {
     "rules": (GabilClassifier(generations=5, random_state=0), 3),
     "a scorecard for two classes": (ScorecardClassifier(random_state=0), 2),
@@ -207,6 +214,7 @@ ESTIMATORS = {
     "a formula for two classes": (SymbolicClassifier(**QUICK), 2),
     "formulas for three classes": (SymbolicClassifier(**QUICK), 3),
     "formulas for two targets": (SymbolicRegressor(**QUICK), 0),
+    "steps, sets and tables": (SymbolicRegressor(initial_formulas=DERIVED, **QUICK), 0),
     "features": (SymbolicTransformer(2, **QUICK), 0),
 }
 """Each estimator, and how many classes it is given."""
@@ -222,7 +230,11 @@ def fitted(request):
     y = np.digitize(level, [2, 3][: n_classes - 1]) * 10 if n_classes else level.to_numpy()
     if not n_classes and get_tags(model).target_tags.multi_output:
         y = np.c_[y, y**2]
+    if is_written := getattr(model, "initial_formulas", None):
+        y = y + np.random.default_rng(1).normal(size=y.shape)  # An exact law would replace it.
     model.fit(table[:ROWS], y[:ROWS])
+    if is_written:
+        model.use(next(e for e in model.pareto_front_ if str(e).count("effect(month(") == 2))
     outputs = {"prediction": getattr(model, "predict", None) or model.transform}
     outputs |= {"probability": model.predict_proba} if n_classes else {}
     outputs |= {"rule": model.apply} if hasattr(model, "apply") else {}

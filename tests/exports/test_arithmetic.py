@@ -1,6 +1,7 @@
 """Every primitive and random formulas give NumPy's values, and its NaNs, in every language."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from evosearch.export import terms as t
 from evosearch.export.functions import FUNCTIONS
 from evosearch.export.outputs import Outputs, highest, softmax
+from gp.formulas.data.calendar import CYCLES
 from gp.formulas.data.features import Feature
 from gp.formulas.export.lowering import lower
 from gp.formulas.expression.tree import call, number, variable
@@ -107,15 +109,15 @@ def test_every_primitive_has_an_export():
 def other_terms(handmade):
     a, b, c = map(t.number, range(3))
     x, y, seconds = ROWS.to_numpy(float).T
+    floor = partial(t.call, "floor")
     with np.errstate(all="ignore"):
         pairs = [
             (t.call(f, a), getattr(np, f)(x)) for f in ("sinh", "cosh", "tan", "log10", "floor")
         ]
     pairs += [
-        (t.step(a, 0.3), np.where(np.isnan(x), np.nan, x > 0.3)),
         (t.clip(t.fill(a, 9), -1, 2), np.nan_to_num(x, nan=9).clip(-1, 2)),
         (t.clip(a, 0, math.inf), x.clip(0)),
-        (t.weekday(c * 1000), (seconds * 1000 // 86400 + 3) % 7),
+        (CYCLES["weekday"].place(c * 1000, floor), (seconds * 1000 // 86400 + 3) % 7),
         (softmax([a, b, t.constant(1)])[0], np.exp(x) / (np.exp(x) + np.exp(y) + math.e)),
     ]
     outputs = Outputs("Terms", {f"f{k}": term for k, (term, _) in enumerate(pairs)})

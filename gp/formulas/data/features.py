@@ -1,5 +1,6 @@
 """From a table's columns to the numbers that a formula takes as inputs."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, Literal
@@ -18,9 +19,19 @@ from evosearch.learning.columns import (
     kind_of,
 )
 from evosearch.learning.rows import Rows
+from gp.formulas.data.calendar import CYCLES
 
 MOST_CATEGORIES = 64
 """Indicators for one column. Rarer values get none, like those first seen at `predict`."""
+
+STEP_SIGNS = {"above": ">", "at least": ">="}
+_FIRST_TIME, _LAST_TIME = -6.2e10, 2.5e11
+"""Seconds since 1970. Dates between these can be written with a year of four digits."""
+
+Kind = Literal[
+    "number", "time", "duration", "equals", "missing", "above", "at least", "among", "effect"
+]
+View = Literal["", "time", "hour", "weekday", "month"]
 
 
 class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -29,13 +40,39 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     Attributes:
         column: The index of its column in the table.
         kind: The column's "number", or its "time" or "duration" in seconds; or 1 where the column
-            "equals" `value`, or is "missing", and 0 elsewhere.
-        value: The category, or for the other kinds the number that fills a gap, if there were gaps.
+            "equals" `value`, or is "missing", and 0 elsewhere. The rest are derived inputs: 1
+            where the column is "above" or "at least" `value`, or "among" the one group; or the
+            "effect" of its group. They too are 0 elsewhere.
+        value: The category or the threshold, or else the number that fills any gaps.
+        view: For a derived input on a time: the "time" itself, or its place in a calendar's cycle.
+        groups: Groups of categories, and `effects` a number for each.
     """
 
     column: int
-    kind: Literal["number", "time", "duration", "equals", "missing"] = "number"
+    kind: Kind = "number"
     value: Category | None = None
+    view: View = ""
+    groups: tuple[tuple[Category, ...], ...] = ()
+    effects: tuple[float, ...] = ()
+
+    @property
+    def is_derived(self) -> bool:
+        return self.is_step or self.kind in ("among", "effect")
+
+    @property
+    def is_step(self) -> bool:
+        return self.kind in STEP_SIGNS
+
+    @property
+    def reads_categories(self) -> bool:
+        return self.kind in ("equals", "among", "effect") and not self.view
+
+    @property
+    def levels(self) -> list[tuple[tuple[Category, ...], float]]:
+        """For an input on categories: each group that it names, and its value there."""
+        if self.kind == "equals":
+            return [] if self.value is None else [((self.value,), 1.0)]
+        return list(zip(self.groups, self.effects or (1.0,), strict=False))
 
     @property
     def is_indicator(self) -> bool:
@@ -49,13 +86,41 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         gaps = cells.codes < 0 if isinstance(cells, Categories) else np.isnan(cells)
         if self.kind == "missing":
             return gaps.astype(np.float64)
-        if self.kind != "equals":
-            return cells if self.value is None else np.where(gaps, self.value, cells)
-        if self.value in cells.values:
-            found = (cells.codes == cells.values.index(self.value)).astype(np.float64)
+        if self.is_step:
+            found = 1.0 * (cells > self.value if self.kind == "above" else cells >= self.value)
+        elif self.kind == "equals" or self.is_derived:
+            found = self._looked_up(CYCLES[self.view].of(cells) if self.view else cells)
         else:
-            found = np.zeros(len(gaps))
+            return cells if self.value is None else np.where(gaps, self.value, cells)
         return found if knows_gaps else np.where(gaps, np.nan, found)
+
+    def _looked_up(self, cells: Categories) -> NDArray[np.float64]:
+        by_code = np.zeros(len(cells.values) + 1)  # The last is for a gap, whose code is -1.
+        for group, effect in self.levels:
+            by_code[[cells.values.index(one) for one in group if one in cells.values]] = effect
+        return by_code[cells.codes]
+
+    def is_well_formed(self) -> bool:
+        """Whether its fields suit its kind, as those from a file or a user's text may not."""
+        if self.kind not in ("among", "effect"):
+            is_number = isinstance(self.value, int | float) and math.isfinite(self.value)
+            if self.groups or self.effects or self.view not in ("", "time" * self.is_step):
+                return False
+            if self.view == "time":
+                return is_number and _FIRST_TIME <= float(self.value or 0) <= _LAST_TIME
+            if self.kind == "equals":
+                return self.value is not None
+            return is_number or (self.value is None and not self.is_step)
+        named = [category for group in self.groups for category in group]
+        return (
+            (len(self.groups), len(self.effects))
+            == ((1, 0) if self.kind == "among" else (len(self.effects),) * 2)
+            and all(self.groups)
+            and all(map(math.isfinite, self.effects))
+            and 0 < len(named) == len(set(named)) <= MOST_CATEGORIES
+            and self.view != "time"
+            and (not self.view or set(named) <= set(CYCLES[self.view].names))
+        )
 
 
 def comparable_columns(frame: pd.DataFrame, names: Sequence[str]) -> Iterator[NDArray[Any]]:
@@ -110,13 +175,20 @@ def reader(
 
     def read(index: int) -> NDArray[np.float64]:
         feature, column = features[index], features[index].column
-        if feature.kind == "equals":
+        if feature.reads_categories:
             return feature.values(categories(column))
         if feature.kind == "missing":
             return frame.iloc[:, column].isna().to_numpy(np.float64)
         return feature.values(as_numbers(frame.iloc[:, column], names[column]))
 
     return read
+
+
+def index_among(features: list[Feature], feature: Feature) -> int:
+    """The feature's index. A new one is added at the end."""
+    if feature not in features:
+        features.append(feature)
+    return features.index(feature)
 
 
 def only_used(

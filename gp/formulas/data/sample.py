@@ -1,7 +1,8 @@
 """The rows that a search sees, and what it must know of the rest."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,8 @@ _CROWDED = 0.25
 """An input crowds near an end if its median lies within this share of the range from it."""
 _NEAREST_TO_ZERO = 0.7
 """A margin takes such an input down to no less than this share of its least value."""
+_TOWARDS_ZERO, _LOW_COUNT = 0.25, 2
+"""A positive input may plausibly fall to this share of its least value, and so low a count to 0."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Sample:
         rows: Each row's place in the table.
         low: Each input's least value in the whole table, and `high` its greatest.
         features: Each input's index among the model's features.
+        derived: The steps, sets and tables among the inputs, which come last. Each has the nats
+            for the choices that went into it.
+        cycles: The inputs that show a period, each with the number of cycles in its range.
+        everyday: Whether it has several columns, and some hold categories or recurring numbers.
     """
 
     inputs: Floats
@@ -44,6 +51,9 @@ class Sample:
     high: Floats
     loss: Loss
     features: list[int]
+    derived: Mapping[int, float] = field(default_factory=dict)
+    cycles: Mapping[int, float] = field(default_factory=dict)
+    everyday: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
@@ -120,6 +130,32 @@ class Sample:
 
         middle = self._medians
         return beyond(self.low, self.high, middle), -beyond(-self.high, -self.low, -middle)
+
+    @cached_property
+    def plausible_ranges(self) -> tuple[Floats, Floats]:
+        """Where the inputs of new rows may lie: a whole range further, but with the same sign."""
+        low, high, span = self.low, self.high, self.high - self.low
+        is_whole = (self.inputs == np.rint(self.inputs)).all(axis=1)
+        least = np.where(is_whole & (low <= _LOW_COUNT), 0.0, _TOWARDS_ZERO * low)
+        lower = np.maximum(low - span, np.where(low < 0, -np.inf, least))
+        fixed = is_whole & (low == 0) & (high == 1)
+        fixed[list(self.derived)] = True
+        return np.where(fixed, low, lower), np.where(fixed, high, high + span)
+
+    @cached_property
+    def is_two_valued(self) -> NDArray[np.bool_]:
+        at_an_end = (self.inputs == self.low[:, None]) | (self.inputs == self.high[:, None])
+        return np.asarray(at_an_end.all(axis=1))
+
+    def unusual(self, values: Floats) -> Any:
+        """The observations away from the least value, or from the greatest if those are fewer."""
+        ends = values.min(axis=-1, keepdims=True), values.max(axis=-1, keepdims=True)
+        return np.minimum(*((values != end) @ self.observations for end in ends))
+
+    @cached_property
+    def unusual_rows(self) -> Floats:
+        """For each input, the observations that a term in it would rest on."""
+        return self.unusual(self.inputs)
 
     @cached_property
     def _medians(self) -> Floats:

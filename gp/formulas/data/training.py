@@ -1,8 +1,8 @@
 """A checked table and its targets, and the samples of it that searches see."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,13 @@ import pandas as pd
 from evosearch.learning.evidence import gather_evidence
 from evosearch.learning.rows import Rows
 from evosearch.parallel.threads import for_chunks
-from gp.formulas.data.features import Feature, choose_features, comparable_columns, reader
+from gp.formulas.data.features import (
+    Feature,
+    choose_features,
+    comparable_columns,
+    index_among,
+    reader,
+)
 from gp.formulas.data.sample import Sample
 from gp.formulas.data.sampling import (
     Draw,
@@ -56,18 +62,39 @@ class Training:
         self._evidence = gather_evidence(columns, self.targets[-1], self.weights)
         self.rows = Rows(self._evidence.indices, self._evidence.weights)
         self.features: list[Feature] = choose_features(self.frame, self.names, self.rows)
+        self._n_plain, self._known_ranges = len(self.features), np.empty((2, 0))
         self._last_read: tuple[np.ndarray, ...] = (np.empty(0),)
 
     def sample(self, output: int, loss: Loss, wanted: Sequence[int] = ()) -> Sample:
-        """The rows for one output, with the inputs that vary, or of very many the likeliest."""
+        """The rows for one output, with the inputs that vary, or of very many the likeliest.
+
+        It has no derived inputs, even if they are `wanted`. See `extended`.
+        """
+        wanted = [index for index in wanted if index < self._n_plain]
         low, high = self._ranges
-        chosen = np.union1d(np.flatnonzero(low < high), wanted).astype(int)
+        varying = np.flatnonzero((low < high)[: self._n_plain])
+        chosen = np.union1d(varying, wanted).astype(int)
         if len(chosen) > _MOST_INPUTS:
             parts = np.array_split(chosen, -(-len(chosen) // _MOST_INPUTS))
             scores = [self._head(part, output, loss, _SCREENING_ROWS).relevance() for part in parts]
             best = chosen[np.argsort(-np.concatenate(scores), kind="stable")[:_MOST_INPUTS]]
             chosen = np.union1d(best, wanted).astype(int)
         return self._head(chosen, output, loss, min(_MOST_ROWS, _MOST_CELLS // max(len(chosen), 1)))
+
+    def extended(self, sample: Sample, derived: Mapping[Feature, float]) -> Sample:
+        """The sample, and after its own inputs any of these that it lacks, with their prices."""
+        prices = {index_among(self.features, feature): nats for feature, nats in derived.items()}
+        if not (new := [index for index in prices if index not in sample.features]):
+            return sample
+        features, (low, high) = sample.features + new, self._ranges
+        return replace(
+            sample,
+            inputs=np.vstack([sample.inputs, *map(self.reader(sample.rows), new)]),
+            low=low[features],
+            high=high[features],
+            features=features,
+            derived={**sample.derived, **{features.index(index): prices[index] for index in new}},
+        )
 
     def focused(
         self, sample: Sample, output: int, count: int, formula: Expression
@@ -84,7 +111,12 @@ class Training:
         losses = loss.by_row(self.targets[output], fitted)[rows]
         weights = self._weighted(self.rows.weights, output, rows, loss)
         draw = with_dominant_rows(weights, losses, min(count, len(sample)))
-        return draw and self._drawn(np.array(sample.features), output, loss, draw)
+        if not draw:
+            return None
+        drawn = self._drawn(np.array(sample.features), output, loss, draw)
+        return replace(
+            drawn, derived=sample.derived, cycles=sample.cycles, everyday=sample.everyday
+        )
 
     def original_places(self, rows: np.ndarray) -> list[int]:
         """Where rows stood before those of no weight were dropped."""
@@ -158,14 +190,17 @@ class Training:
     ) -> Floats:
         return weights if self.sigma is None else weights / self.sigma[output, rows] ** loss.degree
 
-    @cached_property
+    @property
     def _ranges(self) -> Floats:
+        known = self._known_ranges.shape[1]
         read = reader(self.frame, self.features, self.names)
         ranges = np.empty((2, len(self.features)))
-        for index in range(len(self.features)):
+        ranges[:, :known] = self._known_ranges
+        for index in range(known, len(self.features)):
             values = np.ascontiguousarray(read(index))
             ranges[:, index] = values.min(), values.max()
             if abs(ranges[:, index]).max() > _LARGEST_INPUT:
                 name = self.names[self.features[index].column]
                 raise ValueError(f"Column {name!r} passes {_LARGEST_INPUT:g}, which is too large.")
+        self._known_ranges = ranges
         return ranges

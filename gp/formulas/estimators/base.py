@@ -23,8 +23,10 @@ from evosearch.persistence.checkpoints import seed_for
 from evosearch.persistence.fingerprints import digest
 from evosearch.seeds import RandomState
 from gp.engines import EngineName, check_engine
+from gp.formulas.data.features import Feature, index_among
 from gp.formulas.data.targets import error_bars
 from gp.formulas.data.training import Training
+from gp.formulas.effects.deriving import with_derived_inputs
 from gp.formulas.estimators.fitted_model import Findings, FormulaModel
 from gp.formulas.expression.parsing import each_formula, parse
 from gp.formulas.expression.simplifying import Simplifier
@@ -132,6 +134,9 @@ class FormulaEstimator(FormulaModel):
             seeds = simplified + self._last_formulas(training, output, settings)
             wanted = [*needed, *(i for f in seeds + written for i in f.inputs())]
             sample = training.sample(output, loss, wanted)
+            if self._derives_inputs(clock):
+                sample = with_derived_inputs(training, sample, settings)
+            sample = training.extended(sample, {training.features[i]: 0.0 for i in sorted(wanted)})
             place = {feature: variable(index) for index, feature in enumerate(sample.features)}
             y, has_sigma = training.targets[output], training.sigma is not None
             search = make_search(
@@ -177,6 +182,11 @@ class FormulaEstimator(FormulaModel):
     ) -> tuple[list[int], Callable[..., FormulaSearch]]:
         """The features that each sample must hold, and what makes each output's search."""
         return [], FormulaSearch
+
+    def _derives_inputs(self, clock: Clock) -> bool:
+        """Saved trees index the inputs, so if they may be resumed those can't depend on time."""
+        has_time = self.checkpoint or self.warm_start or clock.remaining > clock.elapsed
+        return bool(self.fit_constants and has_time and getattr(self, "template", None) is None)
 
     def _keep(
         self,
@@ -258,8 +268,11 @@ class FormulaEstimator(FormulaModel):
             return []
 
         def meaning(feature: Any) -> Any:
-            return feature if feature.is_indicator else feature.column
+            return feature if feature.is_indicator or feature.is_derived else feature.column
 
+        for feature in self.features_:
+            if feature.is_derived and _suits(feature, training.features):
+                index_among(training.features, feature)
         places = {meaning(feature): index for index, feature in enumerate(training.features)}
         moved = [places.get(meaning(feature), -1) for feature in self.features_]
         allows: Callable[[Expression], bool] = Simplifier(
@@ -290,6 +303,15 @@ class FormulaEstimator(FormulaModel):
             n_outputs=n_outputs,
             noise=getattr(self, "noise", "auto"),
         )
+
+
+def _suits(derived: Feature, features: Sequence[Feature]) -> bool:
+    """Whether a table with these features has a column of the kind that the input reads."""
+    own = next((feature for feature in features if feature.column == derived.column), None)
+    return own is not None and (own.is_indicator, own.kind == "time") == (
+        derived.reads_categories,
+        bool(derived.view),
+    )
 
 
 def _findings(training: Training, search: FormulaSearch) -> Findings:

@@ -92,14 +92,14 @@ class FormulaModel(Exportable, ReadableModel):
 
     @property
     def categories_(self) -> list[list[Category] | None]:
-        """For each column, the categories that have an indicator, or None if it is numeric."""
+        """For each column, the categories that some input names, or None if it is numeric."""
         check_is_fitted(self)
-        found: dict[int, list[Category]] = {}
+        found: dict[int, dict[Category, None]] = {}
         for feature in self.features_:
-            if feature.kind == "equals" and feature.value is not None:
-                found.setdefault(feature.column, []).append(feature.value)
+            for group, _ in feature.levels if feature.reads_categories else ():
+                found.setdefault(feature.column, {}).update(dict.fromkeys(group))
         texts = {f.column for f in self.features_[: self.n_features_in_] if f.is_indicator}
-        return [found.get(c, []) if c in texts else None for c in range(self.n_features_in_)]
+        return [list(found.get(c, ())) if c in texts else None for c in range(self.n_features_in_)]
 
     def explain(self, X: Any) -> pd.DataFrame:
         """What each term of the formula adds to each row. A row's terms add up to its value.

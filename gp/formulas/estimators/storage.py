@@ -62,10 +62,11 @@ class Stored(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         if len(categories) > MOST_CATEGORIES * len(set(categories)):
             raise ValueError("A column has too many categories.")
         for feature in self.features:
-            numeric = feature.value is None or isinstance(feature.value, int | float)
-            fits = feature.value is not None if feature.kind == "equals" else numeric
-            if not (fits and 0 <= feature.column < n_columns):
+            if not (feature.is_well_formed() and 0 <= feature.column < n_columns):
                 raise ValueError(f"An input has a wrong column or value: {feature}.")
+        texts = {feature.column for feature in self.features[:n_columns] if feature.is_indicator}
+        if any(f.is_derived and f.reads_categories != (f.column in texts) for f in self.features):
+            raise ValueError("An input takes categories for numbers, or numbers for categories.")
 
 
 def to_tokens(formula: Expression) -> Tokens:

@@ -11,7 +11,7 @@ import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
-from gp.formulas.export.symbolic import Written
+from gp.formulas.export.symbolic import Bracket, Cases, Written
 
 _ESCAPES = {c: f"\\{c}" for c in "#$%&_{}"}
 _ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -68,6 +68,16 @@ class _Printer(LatexPrinter):
 
     def _print_Integer(self, number: sympy.Integer) -> str:
         return _number(int(number))
+
+    def _print_Bracket(self, bracket: Bracket, exp: str | None = None) -> str:
+        return str(self._do_exponent(f"\\left[{self._print(bracket.args[0])}\\right]", exp))
+
+    def _print_Cases(self, cases: Cases, exp: str | None = None) -> str:
+        pairs = zip(cases.args[::2], cases.args[1::2], strict=True)
+        rows = [f"{self._print(value)} & {_text(group.name)}" for value, group in pairs]
+        body = " \\\\ ".join([*rows, f"0 & {_text('otherwise')}"])
+        table = f"\\left(\\begin{{cases}} {body} \\end{{cases}}\\right)"
+        return str(self._do_exponent(table, exp))
 
     def _print_ExpBase(self, call: sympy.exp, exp: str | None = None) -> str:
         if not self.e_is_taken:

@@ -2,14 +2,15 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from evosearch.export import outputs
 from evosearch.export import terms as t
 from evosearch.export.outputs import Outputs
 from evosearch.export.terms import Term
 from evosearch.learning.description import ColumnDescription
-from gp.formulas.data.features import Feature
+from gp.formulas.data.calendar import CYCLES
+from gp.formulas.data.features import STEP_SIGNS, Feature
 from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import Function
 
@@ -28,15 +29,27 @@ def lower(
 ) -> Term:
     """The formula's value, which is undefined where `predict` gives NaN."""
     value = formula.fold(t.constant, cache(lambda index: _input(features[index])), _call)
-    compared = {f.column for f in map(features.__getitem__, formula.inputs()) if f.kind == "equals"}
+    used = map(features.__getitem__, formula.inputs())
+    compared = {f.column for f in used if f.kind == "equals" or f.is_derived}
     new_gap = t.any_of(t.is_gap(column) for column in sorted(compared) if not columns[column].gaps)
     return t.cases([(new_gap, t.UNDEFINED)], t.finite(value))
 
 
 def _input(feature: Feature) -> Term:
-    if feature.kind == "equals":
-        category = [] if feature.value is None else [feature.value]
-        return t.cases([(t.one_of(feature.column, category), 1)], 0)
+    if feature.is_step:
+        threshold = float(feature.value or 0)
+        holds = t.compare(STEP_SIGNS[feature.kind], t.number(feature.column), threshold)
+        return t.cases([(holds, 1)], 0)
+    if feature.reads_categories:
+        return t.cases([(t.one_of(feature.column, group), x) for group, x in feature.levels], 0)
+    if feature.view:
+        cycle = CYCLES[feature.view]
+        place = cycle.place(t.number(feature.column), partial(t.call, "floor"))
+        branches = [
+            (t.any_of(t.compare("==", place, cycle.names.index(name)) for name in group), effect)
+            for group, effect in feature.levels
+        ]
+        return t.cases(branches, 0)
     if feature.kind == "missing":
         return t.cases([(t.is_gap(feature.column), 1)], 0)
     number = t.number(feature.column)

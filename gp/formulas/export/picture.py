@@ -7,7 +7,7 @@ import graphviz
 
 from evosearch.drawing import LEAF, PLAIN, label, new_graph
 from gp.formulas.data.features import Feature
-from gp.formulas.export.text import feature_text, number_text
+from gp.formulas.export.text import effect_title, feature_text, group_text, number_text
 from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import Function
 
@@ -33,7 +33,14 @@ def trees(
         return add(number_text(value).text.replace("pi", "π"), fillcolor=PLAIN)
 
     def on_input(index: int) -> str:
-        return add(feature_text(features[index], names[features[index].column]), fillcolor=LEAF)
+        feature, name = features[index], names[features[index].column]
+        if feature.kind != "effect":
+            return add(feature_text(feature, name), fillcolor=LEAF)
+        rows = [
+            add(f"{group_text(group)}: {number_text(effect).text}", fillcolor=PLAIN)
+            for group, effect in feature.levels
+        ]
+        return add(effect_title(feature, name), *rows, fillcolor=LEAF)
 
     def on_call(function: Function, *children: str) -> str:
         return add(_SIGNS.get(function.name, function.name), *children)

@@ -1,7 +1,8 @@
 """Formulas in SymPy. Importing this imports SymPy."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import sympy
 from sympy.utilities.lambdify import implemented_function
 
 from gp.formulas.data.features import Feature
-from gp.formulas.export.text import known_numeral
+from gp.formulas.export.text import feature_text, known_numeral
 from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import BUILT_IN, Function
 
@@ -34,6 +35,14 @@ class fill(sympy.Function):
         return value if x is sympy.nan else x if x.is_number else None
 
 
+class Bracket(sympy.Function):
+    """Iverson's bracket, for printing: 1 if its condition holds, and else 0."""
+
+
+class Cases(sympy.Function):
+    """A table of effects, for printing. Its arguments are each value and then its condition."""
+
+
 class Written(sympy.Symbol):
     """A positive number that SymPy can't compute with. Its name is its digits."""
 
@@ -46,6 +55,8 @@ def to_sympy(
     formula: Expression, features: Sequence[Feature], names: Sequence[str], to_print: bool = False
 ) -> sympy.Expr:
     """An indicator is a symbol such as `colour=red`. SymPy may reorder and cancel terms.
+
+    A set or a table of effects is a sum of such symbols, and a step is a `Piecewise`.
 
     `to_print` keeps the numbers as they are written, so that t/11.8 doesn't become 0.0847457*t.
     """
@@ -61,6 +72,23 @@ def to_sympy(
 
     def on_input(index: int) -> sympy.Expr:
         feature, name = features[index], names[features[index].column]
+        if feature.is_step and not (to_print and feature.view):
+            compare = sympy.Gt if feature.kind == "above" else sympy.Ge
+            holds = compare(sympy.Symbol(name), on_number(float(feature.value or 0)))
+            return Bracket(holds) if to_print else sympy.Piecewise((1, holds), (0, True))
+        if feature.is_step:
+            return sympy.Symbol(feature_text(feature, name)[1:-1].replace('"', ""))
+        if feature.is_derived:
+            name = f"{feature.view}({name})" if feature.view else name
+            if to_print:
+                return _as_printed(feature, name, on_number)
+            return sympy.Add(
+                *(
+                    on_number(effect) * sympy.Symbol(f"{name}={category}")
+                    for group, effect in feature.levels
+                    for category in group
+                )
+            )
         if feature.is_indicator:
             return sympy.Symbol(
                 f"{name}={feature.value}" if feature.kind == "equals" else f"{name} is missing"
@@ -69,6 +97,15 @@ def to_sympy(
         return symbol if feature.value is None else fill(symbol, on_number(float(feature.value)))
 
     return formula.fold(on_number, on_input, _apply_as_written if to_print else _apply)
+
+
+def _as_printed(feature: Feature, name: str, on_number: Callable[[float], Any]) -> sympy.Expr:
+    """A set is one symbol, and a table is a list of cases."""
+    levels = [
+        (on_number(effect), sympy.Symbol(f"{name} in {{{', '.join(map(str, group))}}}"))
+        for group, effect in feature.levels
+    ]
+    return levels[0][1] if feature.kind == "among" else Cases(*chain.from_iterable(levels))
 
 
 def _apply_as_written(function: Function, *arguments: sympy.Expr) -> sympy.Expr:

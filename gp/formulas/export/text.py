@@ -5,12 +5,14 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 
+from evosearch.learning.columns import Category
 from evosearch.text import printable
-from gp.formulas.data.features import Feature
+from gp.formulas.data.features import STEP_SIGNS, Feature
 from gp.formulas.expression.numerals import NUMERALS, Numeral
 from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import BUILT_IN, Function
@@ -105,12 +107,34 @@ def quoted(name: str) -> str:
     return f"`{printable(name).replace('`', '``')}`"
 
 
+def group_text(group: Sequence[Category]) -> str:
+    """One category, or several in brackets."""
+    shown = [json.dumps(c, ensure_ascii=False) if isinstance(c, str) else str(c) for c in group]
+    return f"({', '.join(shown)})" if len(shown) > 1 else shown[0]
+
+
+def effect_title(table: Feature, name: str) -> str:
+    return f"effect of {table.view}({name})" if table.view else f"effect of {name}"
+
+
+def _threshold_text(step: Feature) -> str:
+    threshold = float(step.value or 0)
+    if not step.view:
+        return repr(threshold).removesuffix(".0")
+    moment = datetime(1970, 1, 1) + timedelta(seconds=threshold)
+    return f'"{moment.isoformat(" ").removesuffix(" 00:00:00")}"'
+
+
 def feature_text(feature: Feature, name: str) -> str:
     """An input, given its column's name as it is to be shown."""
-    if feature.kind == "equals":
-        value = feature.value
-        shown = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else value
-        return f"({name} == {shown})"
+    if feature.is_step:
+        return f"({name} {STEP_SIGNS[feature.kind]} {_threshold_text(feature)})"
+    name = f"{feature.view}({name})" if feature.view else name
+    if feature.kind == "effect":
+        rows = (f"{group_text(group)}: {number_text(x).text}" for group, x in feature.levels)
+        return f"effect({name}, {{{', '.join(rows)}}})"
+    for group, _ in feature.levels:
+        return f"({name} {'in' if len(group) > 1 else '=='} {group_text(group)})"
     if feature.kind == "missing":
         return f"missing({name})"
     return (

@@ -5,8 +5,11 @@ import difflib
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
 
-from gp.formulas.data.features import Feature
+from gp.formulas.data.calendar import CYCLES
+from gp.formulas.data.features import Feature, Kind, index_among
 from gp.formulas.export.text import quoted
 from gp.formulas.expression.tree import MAX_DEPTH, MAX_SIZE, Expression, call, number, variable
 from gp.numeric.primitives import Function
@@ -14,6 +17,14 @@ from gp.numeric.primitives import Function
 MAX_LENGTH = 20 * MAX_SIZE
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
+_STEPS: dict[type, tuple[Kind, bool]] = {
+    ast.Gt: ("above", False),
+    ast.GtE: ("at least", False),
+    ast.Lt: ("at least", True),
+    ast.LtE: ("above", True),
+}
+"""Each comparison's step, and whether it is 1 less that step."""
+
 _SPELLINGS = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _SPECIAL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`]|``)*`|\^""")
 _TITLE = re.compile(r"^(?:log-odds of .*?|`(?:[^`\n]|``)*`|\w+) = ", re.MULTILINE)
@@ -29,12 +40,15 @@ def each_formula(texts: Iterable[str] | str | None) -> Iterator[str]:
 
 def parse(
     text: str,
-    features: Sequence[Feature],
+    features: list[Feature],
     names: Sequence[str],
     functions: Mapping[str, Function],
     reader: "Reader | None" = None,
 ) -> Expression:
-    """Read `text`, which may start with "name =" and may use ^ for a power."""
+    """Read `text`, which may start with "name =" and may use ^ for a power.
+
+    Any new step, set or table of effects that it holds is added to `features`.
+    """
     if len(text) > MAX_LENGTH:
         raise ValueError(f"A formula can have at most {MAX_LENGTH:,} characters.")
     reader = reader or Reader(features, names, functions)
@@ -57,12 +71,19 @@ def parse(
         raise ValueError(f"Can't read the formula {text[:80]!r}: {cause}.") from None
 
 
+def _literal(node: ast.expr | None) -> object:
+    try:
+        return ast.literal_eval(node or "")
+    except (ValueError, TypeError, SyntaxError):
+        raise ValueError("a column can be compared only with numbers or quoted text") from None
+
+
 class Reader:
     """Turns Python's syntax tree into a formula."""
 
     def __init__(
         self,
-        features: Sequence[Feature],
+        features: list[Feature],
         names: Sequence[str],
         functions: Mapping[str, Function],
     ) -> None:
@@ -83,6 +104,20 @@ class Reader:
                 return self._input(name, ("missing", None))
             case ast.Compare(left=ast.Name() as name, ops=[ast.Eq()], comparators=[value_node]):
                 return self._input(name, ("equals", ast.literal_eval(value_node)))
+            case ast.Compare(left=ast.Name() as name, ops=[op], comparators=[threshold]) if (
+                type(op) in _STEPS
+            ):
+                kind, is_opposite = _STEPS[type(op)]
+                step = self._step(name, kind, _literal(threshold))
+                return call("sub", number(1), step) if is_opposite else step
+            case ast.Compare(left=subject, ops=[ast.In() | ast.Eq()], comparators=[group]):
+                return self._grouped(subject, "among", [group], [])
+            case ast.Call(func=ast.Name(id="effect"), args=[subject, ast.Dict() as table]):
+                effects = [self.read(value, depth + 1) for value in table.values]
+                if any(effect.inputs() for effect in effects):
+                    raise ValueError("each effect in a table must be a number")
+                values = [float(effect.evaluate(float)) for effect in effects]
+                return self._grouped(subject, "effect", table.keys, values)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 factor = number(-1 if isinstance(sign, ast.USub) else 1)
                 return call("mul", factor, self.read(operand, depth + 1))
@@ -105,7 +140,54 @@ class Reader:
             raise ValueError(f"{name} takes {known.arity} argument(s), not {n_arguments}")
         return known
 
-    def _input(self, node: ast.expr, indicator: tuple[str, object] | None) -> Expression:
+    def _step(self, node: ast.Name, kind: Kind, threshold: object) -> Expression:
+        column, written = self._column(node)
+        if self.features[column].is_indicator:
+            raise ValueError(f'{written} holds categories, so write ({written} in ("a", "b"))')
+        is_time = self.features[column].kind == "time"
+        if is_time and isinstance(threshold, str):
+            moment = datetime.fromisoformat(threshold)
+            threshold = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        value = float(threshold) if isinstance(threshold, int | float) else None
+        step = Feature(column, kind, value, "time" if is_time else "")
+        if not step.is_well_formed():
+            wanted = 'a date such as "2024-03-01"' if is_time else "a finite number"
+            raise ValueError(f"{written} must be compared with {wanted}")
+        return variable(index_among(self.features, step))
+
+    def _grouped(
+        self, subject: ast.expr, kind: Kind, nodes: Sequence[ast.expr | None], effects: list[float]
+    ) -> Expression:
+        """A set or a table of effects, on a column of categories or on a cycle of the calendar."""
+        view: Any = ""
+        match subject:
+            case ast.Call(func=ast.Name(id=view), args=[ast.Name() as name]) if view in CYCLES:
+                column, written = self._column(name)
+                if self.features[column].kind != "time":
+                    raise ValueError(f"{view} needs a column of dates, which {written} is not")
+                known, written = list(CYCLES[view].names), f"{view}({written})"
+            case ast.Name():
+                column, written = self._column(subject)
+                own = (f.value for f in self.features if (f.column, f.kind) == (column, "equals"))
+                known = [category for category in own if category is not None]
+            case _:
+                raise ValueError("only a column, or its weekday, month or hour, has categories")
+        if not known:
+            raise ValueError(f"{written} holds numbers, so compare it with > or <")
+        groups = []
+        for given in map(_literal, nodes):
+            group = list(given) if isinstance(given, tuple | list | set) else [given]
+            for unknown in (category for category in group if category not in known):
+                hint = f"its values are like {known[0]!r}" if view else "or it is too rare"
+                raise ValueError(f"{written} has no value {unknown!r} in the table, {hint}")
+            groups.append(tuple(category for category in known if category in group))
+        feature = Feature(column, kind, None, view, tuple(groups), tuple(effects))
+        if not feature.is_well_formed():
+            raise ValueError(f"name some values of {written}, each once and with a finite effect")
+        return variable(index_among(self.features, feature))
+
+    def _column(self, node: ast.expr) -> tuple[int, str]:
+        """The column's index, and its name as written."""
         written = self.in_backticks.get(word := ast.unparse(node), word)
         spellings = [(name, f"`{name}`", quoted(name)) for name in self.names]
         column = next((n for n, forms in enumerate(spellings) if written in forms), None)
@@ -113,9 +195,13 @@ class Reader:
             close = difflib.get_close_matches(written.strip("`"), self.names, n=1)
             hint = f" (did you mean {quoted(close[0])}?)" if close else ""
             raise ValueError(f"there is no column {written}{hint}")
+        return column, written
+
+    def _input(self, node: ast.expr, indicator: tuple[str, object] | None) -> Expression:
+        column, written = self._column(node)
         for index, feature in enumerate(self.features):
             own = (feature.kind, feature.value) if feature.is_indicator else None
-            if feature.column == column and own == indicator:
+            if feature.column == column and own == indicator and not feature.is_derived:
                 return variable(index)
         if indicator:
             raise ValueError(f"{written} has no such value in the table, or it is too rare")

@@ -6,7 +6,7 @@ the precision that they need.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
@@ -97,9 +97,9 @@ _TYPICAL_SLOPPINESS = 30.0
 
 
 class Complexity:
-    """Prices the formulas of a language."""
+    """Prices the formulas of a language. Each use of a `derived` input costs its own nats more."""
 
-    def __init__(self, language: Language) -> None:
+    def __init__(self, language: Language, derived: Mapping[int, float] | None = None) -> None:
         per_input = INPUT_NATS, _Kind.LINEAR
         priced = [
             _PRICES.get(node.name, _USER_FUNCTION) if node.arity else per_input
@@ -110,6 +110,8 @@ class Complexity:
         used = np.arange(1, len(language.pset.arguments) + 1)
         self._subsets = np.append(0.0, np.cumsum(np.log(used[::-1] / used)))
         self._prices = np.array([0.0, *(price for price, _ in priced)])
+        for index, nats in (derived or {}).items():
+            self._prices[language.first_argument + index] += nats
         self._kinds = np.array([_Kind.LINEAR, *(kind for _, kind in priced)], np.int64)
 
     def of_trees(self, trees: Forest) -> Floats:

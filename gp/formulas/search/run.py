@@ -143,7 +143,8 @@ class FormulaSearch:
         names, seeds = [one.name for one in s.functions], [one.key for one in self._seeds]
         if s.noise != "auto":
             names.append(f"{s.noise} noise")
-        return sample.inputs, sample.y, sample.weights, probe, shape, names, seeds
+        plain = sample.inputs[: len(sample.inputs) - len(sample.derived)]
+        return plain, sample.y, sample.weights, probe, shape, names, seeds
 
     def _use(self, sample: Sample) -> None:
         self.sample, self._rescaling = sample, Rescaling.of(sample)

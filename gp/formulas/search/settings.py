@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from gp.formulas.effects.safeguards import EVERYDAY_CONSTRAINTS
 from gp.formulas.expression.tree import Expression
 from gp.formulas.objective.constraints import Bounded, Constraint
 from gp.numeric.primitives import Function
@@ -25,7 +26,7 @@ class Settings:
     verbose: int
     n_outputs: int
     noise: str = "auto"
-    constraints: Sequence[Constraint] = (Bounded(),)
+    constraints: Sequence[Constraint] = (Bounded(), *EVERYDAY_CONSTRAINTS)
     allows: Callable[[Expression], bool] | None = None
     """A further limit, on formulas in the table's units."""
 

@@ -54,7 +54,7 @@ def read_template(
     text: Any,
     fixed: Any,
     bounds: Any,
-    features: Sequence[Feature],
+    features: list[Feature],
     names: Sequence[str],
     functions: Mapping[str, Function],
 ) -> Template:
@@ -87,7 +87,7 @@ def read_template(
 class _TemplateReader(Reader):
     def __init__(
         self,
-        features: Sequence[Feature],
+        features: list[Feature],
         names: Sequence[str],
         functions: Mapping[str, Function],
         fixed: Mapping[str, float],

@@ -1,0 +1,1 @@
+"""Formulas for everyday tables: steps, hinges, groups of categories, and periods."""
