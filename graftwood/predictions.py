@@ -17,7 +17,7 @@ from graftwood.tables.formats.sources import Source, open_sheet
 from graftwood.tables.inference.totals import ends_with_totals, ends_with_totals_label
 from graftwood.tables.options import Hints
 from graftwood.tables.schema import Layout, Schema
-from graftwood.tables.stream import find_inputs, read_rows
+from graftwood.tables.stream import find_inputs, read_rows, without_absent
 from graftwood.tables.write import write_table
 
 
@@ -57,17 +57,19 @@ class Predictor:
         """Write one row for each of the table's, and return remarks on what was read."""
         wanted = [column.name for column in self.schema.columns]
         with open_sheet(source, wanted, hints) as sheet:
-            write_table(
-                self._blocks(sheet, find_inputs(wanted, sheet, self.has_names), hints), file, name
-            )
+            write_table(self._blocks(sheet, hints), file, name)
         for warning in self.unseen.values():
             warnings.warn(warning, stacklevel=2)
         return sheet.remarks
 
-    def _blocks(self, sheet: Sheet, places: list[int], hints: Hints) -> Iterator[pa.Table]:
-        rows = 0
-        for block, frame in read_rows(sheet, self.schema, places, hints):
-            results = self._results(frame)
+    def _blocks(self, sheet: Sheet, hints: Hints) -> Iterator[pa.Table]:
+        rows, names = 0, [column.name for column in self.schema.columns]
+        # An interval also asks the other formulas that fit about as well.
+        needed = range(len(names)) if self.level else self.model._used_columns()
+        schema = without_absent(self.schema, sheet, needed)
+        places = find_inputs([column.name for column in schema.columns], sheet, self.has_names)
+        for block, frame in read_rows(sheet, schema, places, hints):
+            results = self._results(frame.reindex(columns=names))
             inputs = block.cells.columns if self.with_input else []
             yield pa.table([*inputs, *results.values()], [*sheet.names * self.with_input, *results])
             rows += len(frame)

@@ -57,7 +57,7 @@ def score(
     schema = Schema(replace(layout, target=target), model.columns_)
     classes = model.classes_.tolist() if hasattr(model, "classes_") else None
     named = hasattr(model, "feature_names_in_")
-    rows, remarks = columns.read_more(table, schema, classes, hints, named)
+    rows, remarks = columns.read_more(table, schema, classes, hints, named, model._used_columns())
     for remark in [] if quiet else remarks:
         say(remark)
     record = layout.record if layout.record and layout.record.model == digest_of(model) else None

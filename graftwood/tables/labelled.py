@@ -1,6 +1,6 @@
 """Reading more rows, with their targets, for a model that has learned from other rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from graftwood.tables.names import locate
 from graftwood.tables.options import Hints
 from graftwood.tables.read import labelled_rows
 from graftwood.tables.schema import Schema
-from graftwood.tables.stream import find_inputs, read_rows
+from graftwood.tables.stream import find_inputs, read_rows, without_absent
 
 
 class Labelled(NamedTuple):
@@ -38,13 +38,19 @@ def read_labelled(
     hints: Hints,
     others: Sequence[str] = (),
     named: bool = True,
+    needed: Collection[int] | None = None,
 ) -> Labelled:
     """Read the inputs as the schema says, and the target as one of `classes`, or else as numbers.
 
-    If the inputs aren't `named`, they may be all the other columns in their order.
+    If the inputs aren't `named`, they may be all the other columns in their order. Inputs whose
+    places aren't `needed` may be absent, and are then gaps.
     """
     inputs, extra = [column.name for column in schema.columns], [schema.target, *others]
     with open_sheet(source, [*inputs * named, *extra], hints) as sheet:
+        names = inputs
+        if needed is not None:
+            schema = without_absent(schema, sheet, needed)
+            inputs = [column.name for column in schema.columns]
         target, *places = locate([*extra, *inputs * named], sheet.labels)[: len(extra)]
         input_places = find_inputs(inputs, sheet, named, without=[target, *places])
         if len({target, *places, *input_places}) < len(extra) + len(inputs):
@@ -70,7 +76,9 @@ def read_labelled(
             frame[column.name] = as_datetimes(frame[column.name].to_numpy())
     y = frame[goal.name] if classes is None else frame[goal.name].astype(object).infer_objects()
     read = {name: (c, frame[c.name]) for name, c in zip(others, described, strict=True)}
-    return Labelled(frame[inputs], y, read, block.lines[known], sheet.remarks)
+    return Labelled(
+        frame[inputs].reindex(columns=names), y, read, block.lines[known], sheet.remarks
+    )
 
 
 def _describe(cells: Cells, schema: Schema, hints: Hints) -> ColumnDescription:

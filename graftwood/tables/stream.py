@@ -1,6 +1,6 @@
 """Reading new rows for a model, a block at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,9 +12,19 @@ from evosearch.learning.reading import ValueReader, parse, read_column
 from evosearch.text import quote
 from graftwood.tables.formats.sheet import Block, Sheet
 from graftwood.tables.inference.categories import holds_text
-from graftwood.tables.names import locate
+from graftwood.tables.names import fold_name, locate
 from graftwood.tables.options import Hints
 from graftwood.tables.schema import Schema
+
+
+def without_absent(schema: Schema, sheet: Sheet, needed: Collection[int]) -> Schema:
+    """The schema less the columns that the table lacks, unless their places are `needed`."""
+    present = set(map(fold_name, sheet.labels))
+    found = [fold_name(column.name) in present for column in schema.columns]
+    if not any(found):  # They have no names, or this is another table.
+        return schema
+    kept = [c for place, c in enumerate(schema.columns) if found[place] or place in needed]
+    return Schema(schema.layout, kept)
 
 
 def find_inputs(

@@ -101,6 +101,12 @@ def test_a_formulas_terms_then_and_now(run, write, formula_file, houses):
     assert re.search(rf'{then} \(.*\) +{now} \(.*\) +50 +50 .* 50\*\(region == "NA"\)', text)
 
 
+def test_a_column_that_the_model_does_not_use_may_be_absent(run, write, formula_file):
+    table = write("region,floor area,price\nNA,10,80\nEU,100,302\n")
+    assert run("predict", formula_file, table).table["prediction"].tolist() == [80, 300]
+    assert "MAE 1\n" in run("score", formula_file, table).out
+
+
 def test_the_fits_scores_are_not_shown_for_another_model_of_the_front(run, write, balanced):
     table = write(loans(300, 1).to_csv(index=False))
     run("show", balanced, "--size", 0, "-o", smaller := table.with_suffix(".json"))

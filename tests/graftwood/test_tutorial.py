@@ -39,8 +39,7 @@ def test_the_tutorial(run, tmp_path, monkeypatch):
     assert recalls[1] > recalls[0] + 10
 
     Path("shouted.csv").write_text(
-        "loan_id,issued,amount,income,debt_ratio,late_payments,home,collection_fee\n"
-        ",,,1,0,0,RENT,\n,,,1,0,0,TENANT,\n"
+        "income,debt_ratio,late_payments,home\n1,0,0,RENT\n1,0,0,TENANT\n"
     )
     points = run("predict", "signed.json", "shouted.csv", "--explain").table.filter(like="home")
     assert points.to_numpy().tolist() == [[15], [15]]

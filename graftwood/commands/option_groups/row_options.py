@@ -68,14 +68,20 @@ class RowOptions:
         return table, values
 
     def read_more(
-        self, source: str, schema: "Schema", classes: Any, hints: Hints, named: bool = True
+        self,
+        source: str,
+        schema: "Schema",
+        classes: Any,
+        hints: Hints,
+        named: bool = True,
+        needed: Any = None,
     ) -> tuple["Examples", list[str]]:
         """Other labelled rows for a model, with their weights and error bars, and remarks."""
         from graftwood.tables.labelled import read_labelled
         from graftwood.validation.examples import Examples
 
         wanted = {key: name for key, name in self.named.items() if key in ("weight", "sigma")}
-        table = read_labelled(source, schema, classes, hints, list(wanted.values()), named)
+        table = read_labelled(source, schema, classes, hints, list(wanted.values()), named, needed)
         values = {_FIELDS[o]: _checked(o, *table.others[name], table) for o, name in wanted.items()}
         X = table.X if named else table.X.set_axis(range(table.X.shape[1]), axis=1)
         return Examples(X, table.y, table.lines, **values), table.remarks
