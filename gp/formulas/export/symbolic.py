@@ -66,7 +66,9 @@ def to_sympy(
             root = 2 if numeral.pi_power % 1 else 1
             inside = sympy.Rational(*numeral[:2]) * sympy.pi ** int(root * numeral.pi_power)
             return int(np.sign(value)) * sympy.root(inside, root)
-        if (2 * value).is_integer() and abs(value) < (1e15 if value.is_integer() else 4):
+        # In print, a measured 3.5 must not turn into 7/2.
+        largest_half = 1 if to_print else 4
+        if (2 * value).is_integer() and abs(value) < (1e15 if value.is_integer() else largest_half):
             return sympy.Rational(value)
         return sympy.Float(repr(value), 17)
 
