@@ -39,6 +39,7 @@ class Sample:
             for the choices that went into it.
         cycles: The inputs that show a period, each with the number of cycles in its range.
         everyday: Whether it has several columns, and some hold categories or recurring numbers.
+        allowance: So many times the usual evidence may be spent on a longer formula.
     """
 
     inputs: Floats
@@ -54,6 +55,7 @@ class Sample:
     derived: Mapping[int, float] = field(default_factory=dict)
     cycles: Mapping[int, float] = field(default_factory=dict)
     everyday: bool = False
+    allowance: float = 1.0
 
     def __len__(self) -> int:
         return len(self.y)
@@ -85,7 +87,7 @@ class Sample:
     @cached_property
     def tempered_evidence(self) -> float:
         """The evidence that may be spent on a longer formula."""
-        return min(self.evidence, self.loss.most_evidence(self.y, self.weights))
+        return min(self.evidence, self.allowance * self.loss.most_evidence(self.y, self.weights))
 
     @cached_property
     def best_constant(self) -> float:

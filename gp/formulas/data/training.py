@@ -114,9 +114,8 @@ class Training:
         if not draw:
             return None
         drawn = self._drawn(np.array(sample.features), output, loss, draw)
-        return replace(
-            drawn, derived=sample.derived, cycles=sample.cycles, everyday=sample.everyday
-        )
+        of_the_table = "derived", "cycles", "everyday", "allowance"
+        return replace(drawn, **{name: getattr(sample, name) for name in of_the_table})
 
     def original_places(self, rows: np.ndarray) -> list[int]:
         """Where rows stood before those of no weight were dropped."""

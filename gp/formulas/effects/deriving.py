@@ -43,6 +43,9 @@ _HINT_NATS = 1.0
 _STEP_ROWS = 2.5
 """A threshold is chosen to suit its rows, so each side needs this many times the usual fewest."""
 
+_TEMPERED_IN_FULL = 0.3
+"""Up to this unexplained share of the loss."""
+
 _EXACT = 1e-10
 
 
@@ -55,12 +58,23 @@ def with_derived_inputs(training: Training, sample: Sample, settings: Settings) 
     columns = _Columns(training, rows)
     with np.errstate(all="ignore"):
         if columns.are_everyday:
+            if sample.tempered_evidence < sample.evidence:
+                sample = replace(sample, allowance=_allowance(Stepwise(rows, names)))
+                rows = columns.rows = sample.head(len(rows))
             backfitting = _backfitted(columns, Stepwise.for_each_link(rows, names))
             derived, cycles = backfitting.proven(), backfitting.periods()
         else:
             derived, cycles = _jumps(columns, Stepwise(rows, names)), {}
     extended = training.extended(sample, derived)
     return replace(extended, cycles=cycles, everyday=columns.are_everyday)
+
+
+def _allowance(link: Stepwise) -> float:
+    """Tempering asks a term for a share of the loss that is left, but a reader notices a share of
+    the whole. So the more that a first fit leaves, the less tempering there is.
+    """
+    left = link.unexplained(link.selected(link.constant()))
+    return max(1.0, min(left, 1.0) / _TEMPERED_IN_FULL)
 
 
 def _backfitted(columns: "_Columns", links: list[Stepwise]) -> "_Backfitting":
