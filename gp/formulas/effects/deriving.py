@@ -22,6 +22,7 @@ from gp.formulas.effects.periods import cycles_in
 from gp.formulas.effects.safeguards import NEARLY_EXACT, fewest_rows
 from gp.formulas.effects.steps import as_ramp, best_cut, step_at
 from gp.formulas.effects.stepwise import ROWS, Stepwise, Sum
+from gp.formulas.expression.tree import variable
 from gp.formulas.objective.losses import Floats
 from gp.formulas.search.settings import Settings
 
@@ -163,10 +164,14 @@ class _Backfitting:
     def improved(self) -> "_Backfitting":
         """Each column's best derived inputs given the other terms, and a new sum among those."""
         ranked = sorted([*self._steps(), *self._groupings()], key=lambda one: one[2] - one[1])
-        offers = {feature: price for feature, gain, price in ranked[:_MOST_OFFERS] if gain > price}
-        plain, rows = self.columns.rows, self._with(offers)
-        lasting = [term for term in self.found.terms if max(term.inputs()) < len(plain.inputs)]
-        link = replace(self.link, rows=rows)
+        first, old = len(self.columns.rows.inputs), list(self.offers)
+        # One that is part of a product can't be found again from the residuals, so it stays.
+        kept = sorted({at for term in self.found.terms for at in term.inputs() if at >= first})
+        offers = {old[at - first]: self.offers[old[at - first]] for at in kept}
+        offers |= {feature: price for feature, gain, price in ranked[:_MOST_OFFERS] if gain > price}
+        moved = {at: first + place for place, at in enumerate(kept)}
+        lasting = [t.substitute(lambda at: variable(moved.get(at, at))) for t in self.found.terms]
+        link = replace(self.link, rows=self._with(offers))
         found = link.selected(replace(self.found, terms=lasting))
         return _Backfitting(self.columns, link, found, offers)
 

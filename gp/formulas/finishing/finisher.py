@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from evosearch.control.budget import Clock
 from evosearch.parallel.threads import count_threads, for_chunks
 from evosearch.pareto import pareto_front
+from gp.formulas.effects.caps import capped
 from gp.formulas.expression.spelling import reading_cost
 from gp.formulas.expression.tree import Expression, number
 from gp.formulas.finishing.polishing import Polisher
@@ -231,6 +232,12 @@ class Finisher:
     def _admitted(self, fit: Assessment, trusted: bool = False) -> Assessment | None:
         """The fit with the constraints' price added, unless it breaks one or has too few rows."""
         formula, sample = fit.formula, self.polisher.sample
+        if not (trusted or fit.exact) and "min" in self.polisher.names:
+            formula = capped(formula, sample)
+        if formula != fit.formula:
+            if not self.polisher.has_room_for(formula):
+                return None
+            fit = self.polisher.likelihood.fit(formula, fit.noise, fit.strays, steps=0)
         if not (
             fit.misfit < math.inf
             and self.settings.within_limits(self.polisher.shifts.to_table(formula))
