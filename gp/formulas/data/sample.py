@@ -20,6 +20,8 @@ _NEAREST_TO_ZERO = 0.7
 """A margin takes such an input down to no less than this share of its least value."""
 _TOWARDS_ZERO, _LOW_COUNT = 0.25, 2
 """A positive input may plausibly fall to this share of its least value, and so low a count to 0."""
+_ROWS_AT_A_FLOOR = 8
+"""If so many rows hold a count's least value, that is where its scale starts."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,8 @@ class Sample:
         """Where the inputs of new rows may lie: a whole range further, but with the same sign."""
         low, high, span = self.low, self.high, self.high - self.low
         is_whole = (self.inputs == np.rint(self.inputs)).all(axis=1)
-        least = np.where(is_whole & (low <= _LOW_COUNT), 0.0, _TOWARDS_ZERO * low)
+        is_floor = (self.inputs == low[:, None]) @ self.observations >= _ROWS_AT_A_FLOOR
+        least = np.where(is_whole & (low <= _LOW_COUNT) & ~is_floor, 0.0, _TOWARDS_ZERO * low)
         lower = np.maximum(low - span, np.where(low < 0, -np.inf, least))
         fixed = is_whole & (low == 0) & (high == 1)
         fixed[list(self.derived)] = True

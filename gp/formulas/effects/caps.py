@@ -1,10 +1,13 @@
-"""Keeping an exponential from running away along a column's long tail."""
+"""Caps on the parts of a formula that would run away, or fail, beyond the training rows."""
+
+from collections.abc import Collection
 
 import numpy as np
 
 from gp.formulas.data.sample import Sample
-from gp.formulas.effects.safeguards import NEARLY_EXACT, fewest_rows
+from gp.formulas.effects.safeguards import fewest_rows, is_nearly_exact, may_fail
 from gp.formulas.expression.tree import Expression, call, number, variable
+from gp.numeric.primitives import Function
 
 _LONG_TAIL = 3.5
 """A long tail ends so many interquartile ranges beyond the median."""
@@ -13,17 +16,33 @@ _RUNAWAY = 0.7
 """An exponent runs away if it gains this much as a column goes one range beyond its end.
 That is more than doubling, which is what a straight line would do."""
 
+_NEED_ONE_SIGN = {"log": 0, "log10": 0, "sqrt": 0, "pow": 0, "div": 1}
+"""Functions that fail where one of their arguments reaches 0, and which argument that is."""
 
-def capped(formula: Expression, sample: Sample) -> Expression:
-    """The formula, with such a column held at the last value that has a handful of rows beyond."""
-    exponentials = {at: node for at, node in enumerate(formula.walk()) if node.name == "exp"}
-    if not (sample.everyday and exponentials):
+
+def capped(formula: Expression, sample: Sample, names: Collection[str]) -> Expression:
+    """The formula, with each such part held at the last value that has a handful of rows beyond."""
+
+    def on_call(function: Function, *arguments: Expression) -> Expression:
+        parts, node = list(arguments), call(function, *arguments)
+        if function.name == "exp":
+            parts[0] = _tamed(parts[0], sample)
+        elif (place := _NEED_ONE_SIGN.get(function.name)) is not None and may_fail(node, sample):
+            parts[place] = _kept_from_zero(parts[place], sample)
+        return call(function, *parts)
+
+    if not (sample.everyday and "min" in names and "max" in names):
         return formula
-    if sample.loss_of(sample.values_of(formula)) < NEARLY_EXACT * sample.baseline:
-        return formula
-    return formula.replacing(
-        {at: call("exp", _tamed(node.arguments[0], sample)) for at, node in exponentials.items()}
-    )
+    return formula if is_nearly_exact(formula, sample) else formula.fold(number, variable, on_call)
+
+
+def _kept_from_zero(part: Expression, sample: Sample) -> Expression:
+    values, handful = np.sort(sample.values_of(part)), int(fewest_rows(sample))
+    if values[0] >= 0 and values[handful] > 0 and part.inputs():
+        return call("max", part, number(values[handful]))
+    if values[-1] < 0 and part.inputs():
+        return call("min", part, number(values[-1 - handful]))
+    return part
 
 
 def _tamed(exponent: Expression, sample: Sample) -> Expression:

@@ -27,6 +27,15 @@ def fewest_rows(sample: Sample) -> float:
     return min(_HANDFUL, _HANDFUL_SHARE * sample.observations.sum())
 
 
+def is_nearly_exact(formula: Expression, sample: Sample) -> bool:
+    return sample.loss_of(sample.values_of(formula)) < NEARLY_EXACT * sample.baseline
+
+
+def may_fail(formula: Expression, sample: Sample) -> bool:
+    """Whether it may be undefined on some plausible new row."""
+    return math.isinf(range_width_of(formula, *sample.plausible_ranges))
+
+
 def rests_on_few(centred: Floats, sample: Sample) -> Any:
     """Whether a handful of rows hold a term's variance, unless the target's own are as few."""
 
@@ -54,8 +63,7 @@ class _Safeguard(Constraint):
     def nats(self, formula: Expression, sample: Sample) -> float:
         if not (sample.everyday and self.is_broken(formula, sample)):
             return 0.0
-        is_law = sample.loss_of(sample.values_of(formula)) < NEARLY_EXACT * sample.baseline
-        return 0.0 if is_law else math.inf
+        return 0.0 if is_nearly_exact(formula, sample) else math.inf
 
     def screen(self, candidates: Candidates, sample: Sample) -> Floats:
         if not sample.everyday:
@@ -103,9 +111,7 @@ class DefinedBeyond(_Safeguard):
     """A formula has a value far beyond the training rows, since skewed columns have long tails."""
 
     def is_broken(self, formula: Expression, sample: Sample) -> bool:
-        if not any(node.name in _PARTIAL for node in formula.walk()):
-            return False
-        return math.isinf(range_width_of(formula, *sample.plausible_ranges))
+        return any(node.name in _PARTIAL for node in formula.walk()) and may_fail(formula, sample)
 
 
 def _holds(candidates: Candidates, wanted: list[int]) -> NDArray[np.bool_]:

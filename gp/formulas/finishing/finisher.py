@@ -153,14 +153,14 @@ class Finisher:
     ) -> None:
         """Add the work's results to `fits`, in order, for as many items as there is time for."""
         done: dict[int, Assessment | None] = {}
-        seconds = [0.0]
+        seconds, has_formula = [0.0], any(fit.formula.inputs() for fit in fits)
 
         def run(index: int, _: int) -> None:
             started = clock.elapsed
             # Presenting the results takes about as long as polishing did.
-            if clock.remaining > 2 * max(seconds) + sum(seconds) / 3 or not (
-                fits or any(done.values())
-            ):
+            has_time = clock.remaining > 2 * max(seconds) + sum(seconds) / 3
+            # Time never runs out on a bare constant while the constraints turn finalists away.
+            if has_time or not (has_formula or any(done.values())):
                 done[index] = work(items[index])
                 seconds.append(clock.elapsed - started)
 
@@ -232,8 +232,8 @@ class Finisher:
     def _admitted(self, fit: Assessment, trusted: bool = False) -> Assessment | None:
         """The fit with the constraints' price added, unless it breaks one or has too few rows."""
         formula, sample = fit.formula, self.polisher.sample
-        if not (trusted or fit.exact) and "min" in self.polisher.names:
-            formula = capped(formula, sample)
+        if not (trusted or fit.exact):
+            formula = capped(formula, sample, self.polisher.names)
         if formula != fit.formula:
             if not self.polisher.has_room_for(formula):
                 return None
