@@ -30,6 +30,7 @@ TextTable = list[list[str]]
 
 _MOST_INPUTS_OF_A_CURVE, _MOST_NODES_TYPESET = 3, 60
 _MOST_SEGMENTS, _MOST_ROWS, _MOST_INPUTS_OF_A_ROW, _MOST_CLASSES = 6, 8, 4, 30
+_NEARLY_ALL = 0.8
 _WIDE_FIGURE, _PANEL, _EFFECT = (7.0, 4.8), (4.4, 4.2), (3.5, 2.7)
 
 
@@ -169,6 +170,8 @@ class Sections:
     def parts(self) -> TextTable:
         trained = Outcomes.of(self.model, self.plan.train, self.scored.focus)
         periods = {"in training": parts.count_parts(self.model, trained)}
+        if self.is_curve and not (periods["in training"]["share"] < _NEARLY_ALL).any():
+            return []  # Its terms apply to every row, so there is nothing to count.
         if self.plan.test:
             when = "held back" if self.plan.noun != "test row" else "in the test"
             periods[when] = parts.count_parts(self.model, self.scored)
