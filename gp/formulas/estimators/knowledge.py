@@ -10,6 +10,7 @@ from gp.formulas.requirements.reading import Request
 from gp.formulas.requirements.search import RequiredSearch
 from gp.formulas.search.run import FormulaSearch
 from gp.formulas.search.settings import Settings
+from gp.formulas.templates.backfitting import PartsSearch
 from gp.formulas.templates.reading import Template, read_template
 from gp.formulas.templates.search import TemplateSearch
 from gp.numeric.primitives import BUILT_IN, Function
@@ -31,7 +32,8 @@ class InformedEstimator(FormulaEstimator):
 
         def make_search(sample: Sample, settings: Settings, **rest: Any) -> FormulaSearch:
             if template:
-                return TemplateSearch(template, request.on(sample), sample, settings, **rest)
+                kind = PartsSearch if template.parts else TemplateSearch
+                return kind(template, request.on(sample), sample, settings, **rest)
             if request:
                 return RequiredSearch(request.on(sample), sample, settings, **rest)
             return FormulaSearch(sample, settings, **rest)

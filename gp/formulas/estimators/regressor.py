@@ -37,7 +37,8 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
         noise: How the noise depends on the value: "even", "relative" or "counts". "auto" works out
             which, and may set a few stray rows aside.
         template: The formula's form, such as "Vmax*S/(Km + S)". A name that is no column is a
-            constant, which is fitted with no need of a starting value.
+            constant, which is fitted with no need of a starting value. With brackets, as in
+            "g*m*h + m*f(v)", it is a part to find, from those columns alone.
         fixed: Values for some of the template's constants, such as `{"g": 9.81}`.
         bounds: Limits on some of them, such as `{"Km": (0, None)}`.
         monotonic: For some columns, 1 if the formula may never fall as they rise, or -1 if it may

@@ -25,7 +25,7 @@ _STEPS: dict[type, tuple[Kind, bool]] = {
 }
 """Each comparison's step, and whether it is 1 less that step."""
 
-_SPELLINGS = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
+SPELLINGS = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _SPECIAL = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`(?:[^`]|``)*`|\^""")
 _TITLE = re.compile(r"^(?:log-odds of .*?|`(?:[^`\n]|``)*`|\w+) = ", re.MULTILINE)
 
@@ -132,7 +132,7 @@ class Reader:
 
     def _function(self, name: str, n_arguments: int) -> Function:
         known = self.functions.get(name) or self.functions.get(
-            _SPELLINGS.get(name.lower(), name.lower())
+            SPELLINGS.get(name.lower(), name.lower())
         )
         if not known:
             raise ValueError(f"there is no function {name!r}")

@@ -49,7 +49,7 @@ _FINISHED_BESIDE_A_LAW, _SPARE_NODES = 12, 8
 _RESPELLED_LAWS, _VARIED, _VARIED_NATS = 3, 3, 10.0
 """So many of the best fits, within so many nats of the best, are also tried in related forms."""
 
-_MOST_RIVALS, _RIVAL_NATS, _RIVAL_TEMPERING = 8, 8.0, 2.0
+_MOST_RIVALS, RIVAL_NATS, _RIVAL_TEMPERING = 8, 8.0, 2.0
 """The search sees only some of the formulas that fit, so the odds against those are softened."""
 
 _POLE_BETWEEN_INPUTS, _SECOND_READING = 16.0, 4.0
@@ -284,7 +284,7 @@ class Finisher:
         ranked = _distinct([*starters, *fits])
         best = law if law and law.exact else ranked[0]
         front = pareto_front([fit.formula.size for fit in ranked], [fit.misfit for fit in ranked])
-        rivals = [fit for fit in ranked[:_MOST_RIVALS] if fit.score < best.score + _RIVAL_NATS]
+        rivals = [fit for fit in ranked[:_MOST_RIVALS] if fit.score < best.score + RIVAL_NATS]
         rivals = [best] if best.exact or not self.polisher.sample.loss.has_scale else rivals
         shown: dict[int, Finished] = {}
         for fit in [best, constant, *starters, *rivals, *(ranked[at] for at in sorted(front))]:
@@ -295,7 +295,7 @@ class Finisher:
                 shown[id(fit)] = replace(finished, pinned=is_starter or fit is best)
         strays = self.polisher.sample.rows[best.strays]
         close = [shown[id(fit)] for fit in rivals if id(fit) in shown]
-        return Answer(list(shown.values()), best.noise, np.sort(strays), _as_rivals(close))
+        return Answer(list(shown.values()), best.noise, np.sort(strays), as_rivals(close))
 
     def _plainest_law(
         self, fits: Sequence[Assessment], presenter: Presenter, clock: Clock
@@ -324,7 +324,7 @@ def _distinct(fits: Sequence[Assessment]) -> list[Assessment]:
     return kept
 
 
-def _as_rivals(close: Sequence[Finished]) -> list[Rival]:
+def as_rivals(close: Sequence[Finished]) -> list[Rival]:
     odds = [math.exp((close[0].score - one.score) / _RIVAL_TEMPERING) for one in close]
     pairs = zip(close, odds, strict=True)
     return [Rival(one.formula, one.estimate, own / sum(odds)) for one, own in pairs if one.estimate]

@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from evosearch.text import some
 from gp.formulas.data.features import Feature
 from gp.formulas.export.text import quoted
-from gp.formulas.expression.parsing import Reader, parse
+from gp.formulas.expression.parsing import SPELLINGS, Reader, parse
 from gp.formulas.expression.tree import MAX_SIZE, Expression, call, number, variable
 from gp.formulas.templates.form import Form
 from gp.numeric.primitives import Function
@@ -27,19 +27,27 @@ _FIRST_UNKNOWN = 10**9
 _CLOSE, _SHORTEST_WORD = 0.75, 4
 """Names this alike may be the same word. Shorter ones, such as `t` and `T`, need not be."""
 
+_NOTATION = "fill", "missing", "effect"
+
 _LAMBDA = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')|\blambda\b""")
 """Python reserves this word, and scientists don't."""
 
 
 @dataclass(frozen=True)
 class Template:
-    """A form over the model's features."""
+    """A form over the model's features. Some of its unknowns may be `parts`, each with inputs."""
 
     form: Form
+    parts: Mapping[int, list[int]] = field(default_factory=dict)
+
+    @property
+    def constants(self) -> list[int]:
+        return [k for k in range(len(self.form.names)) if k not in self.parts]
 
     @property
     def inputs(self) -> list[int]:
-        return [i for i in self.form.expression.inputs() if i < self.form.n_inputs]
+        own = [i for i in self.form.expression.inputs() if i < self.form.n_inputs]
+        return sorted({*own, *(i for inputs in self.parts.values() for i in inputs)})
 
     def over(self, features: Sequence[int]) -> "Template":
         """The template over a sample's inputs, which are these features."""
@@ -47,7 +55,8 @@ class Template:
         expression = self.form.expression.substitute(
             lambda i: variable(place[i] if i < old else i - old + len(features))
         )
-        return Template(replace(self.form, expression=expression, n_inputs=len(features)))
+        parts = {k: [place[i] for i in inputs] for k, inputs in self.parts.items()}
+        return Template(replace(self.form, expression=expression, n_inputs=len(features)), parts)
 
 
 def read_template(
@@ -65,8 +74,9 @@ def read_template(
     reader = _TemplateReader(features, names, functions, values)
     text = _LAMBDA.sub(lambda match: match[1] or "_lambda_", text)
     expression = parse(text, features, names, functions, reader)
-    constants, used = reader.constants, reader.used_columns
-    if expression.size > MAX_SIZE or len(constants) > MOST_CONSTANTS:
+    unknowns, used = reader.unknowns, reader.used_columns
+    constants = [name for name in unknowns if name not in reader.parts]
+    if expression.size > MAX_SIZE or len(unknowns) > MOST_CONSTANTS:
         raise ValueError(f"A template can have {MAX_SIZE} nodes and {MOST_CONSTANTS} constants.")
     for parameter, given in (("fixed", values), ("bounds", ranges)):
         for name in sorted(given.keys() - {*constants, *reader.used_fixed}):
@@ -80,8 +90,9 @@ def read_template(
     _check_for_slips([name for name in constants if name not in ranges], names, used)
     if len(constants) > 1 and not used:
         raise ValueError(f"The template uses no column. The columns are {some(list(names))}.")
-    ends = np.array([ranges.get(name, (-np.inf, np.inf)) for name in constants]).reshape(-1, 2)
-    return Template(Form(expression, _FIRST_UNKNOWN, tuple(constants), ends[:, 0], ends[:, 1]))
+    ends = np.array([ranges.get(name, (-np.inf, np.inf)) for name in unknowns]).reshape(-1, 2)
+    form = Form(expression, _FIRST_UNKNOWN, tuple(unknowns), ends[:, 0], ends[:, 1])
+    return Template(form, {unknowns.index(name): inputs for name, inputs in reader.parts.items()})
 
 
 class _TemplateReader(Reader):
@@ -94,7 +105,8 @@ class _TemplateReader(Reader):
     ) -> None:
         super().__init__(features, names, functions)
         self.fixed = fixed
-        self.constants: list[str] = []
+        self.unknowns: list[str] = []
+        self.parts: dict[str, list[int]] = {}
         self.used_fixed: set[str] = set()
         self.used_columns: set[str] = set()
 
@@ -104,6 +116,8 @@ class _TemplateReader(Reader):
                 self.in_backticks["_lambda_"] = "`lambda`"
             case ast.Name(id=word) if self._is_constant(word):
                 return self._constant("lambda" if word == "_lambda_" else word)
+            case ast.Call(func=ast.Name(id=word), keywords=[]) if self._is_part(word):
+                return self._part(word, node.args)
             case ast.BinOp(left=ast.Name(id="e"), op=ast.Pow(), right=exponent) if (
                 self._is_constant("e") and "e" not in self.fixed
             ):
@@ -122,9 +136,38 @@ class _TemplateReader(Reader):
         if name in self.fixed:
             self.used_fixed.add(name)
             return number(self.fixed[name])
-        if name not in self.constants:
-            self.constants.append(name)
-        return variable(_FIRST_UNKNOWN + self.constants.index(name))
+        if name in self.parts:
+            raise ValueError(f"{name} is both a constant and a part to find")
+        return self._unknown(name)
+
+    def _is_part(self, word: str) -> bool:
+        known = {*self.functions, *SPELLINGS, *_NOTATION}
+        if word in known or word.lower() in known:
+            return False
+        close = difflib.get_close_matches(word.lower(), sorted(known), 1, _CLOSE)
+        if close and len(word) > 2:
+            raise ValueError(f"there is no function {word!r} (did you mean {close[0]}?)")
+        return True
+
+    def _part(self, name: str, arguments: Sequence[ast.expr]) -> Expression:
+        if not (self._is_constant(name) and all(isinstance(one, ast.Name) for one in arguments)):
+            raise ValueError(
+                "a part to find has a name of its own and takes plain columns, as f(x, z) does; "
+                "to multiply, write *"
+            )
+        if name in self.fixed or (name in self.unknowns and name not in self.parts):
+            raise ValueError(f"{name} is both a constant and a part to find")
+        columns = {self._column(argument)[0] for argument in arguments}
+        inputs = [i for i, f in enumerate(self.features) if f.column in columns and not f.is_derived]
+        if not inputs or self.parts.setdefault(name, inputs) != inputs:
+            raise ValueError(f"{name} must take some columns, and the same ones wherever it stands")
+        self.used_columns |= {self.names[column] for column in columns}
+        return self._unknown(name)
+
+    def _unknown(self, name: str) -> Expression:
+        if name not in self.unknowns:
+            self.unknowns.append(name)
+        return variable(_FIRST_UNKNOWN + self.unknowns.index(name))
 
 
 def _check_for_slips(constants: Sequence[str], names: Sequence[str], used: Collection[str]) -> None:

@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,21 @@ from evosearch.control.budget import Clock
 from evosearch.state import SearchState
 from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression
-from gp.formulas.finishing.finisher import Answer
+from gp.formulas.finishing.finisher import RIVAL_NATS, Answer, as_rivals
 from gp.formulas.objective.likelihood import Assessment, Likelihood
 from gp.formulas.requirements.reading import Requirements
 from gp.formulas.search.run import FormulaSearch
 from gp.formulas.search.settings import Settings
 from gp.formulas.templates.fitting import FormLikelihood
 from gp.formulas.templates.reading import Template
+
+Path = str | os.PathLike[str] | None
+
+UNDEFINED = (
+    "The template is undefined on some rows, or can't give them under the noise model, for every "
+    "value of its constants that was tried. Check the arguments of its logarithms, roots, powers "
+    "and divisions, and any bounds."
+)
 
 _REDUNDANT, _INVOLVED = 1e-10, 0.01
 """A mix of constants that moves the curve by under the first share of their own effects is free.
@@ -50,7 +58,7 @@ class TemplateSearch(FormulaSearch):
         clock: Clock,
         seed: int,
         state: SearchState | None,
-        checkpoint: str | os.PathLike[str] | None,
+        checkpoint: Path,
         focus: Callable[[Expression], Sample | None] | None,
     ) -> None:
         n_constants = len(self.template.form.names)
@@ -60,36 +68,39 @@ class TemplateSearch(FormulaSearch):
                 "rows (n_samples) to fit them to. Fix some of them."
             )
         try:
-            self._fit(clock, np.random.default_rng(seed))
+            self._fit(clock, seed, checkpoint)
         except KeyboardInterrupt:
             if not self._is_done:
-                self._fit(Clock(0.0), np.random.default_rng(seed))
+                self._fit(Clock(0.0), seed, None)
             raise
 
-    def _fit(self, clock: Clock, rng: np.random.Generator) -> None:
-        required = self.requirements
-        likelihood = FormLikelihood.of(self._unshifted(), self.template.form, required.anchors)
-        fits = likelihood.search(rng, clock, required.allow)
+    def _fit(self, clock: Clock, seed: int, checkpoint: Path) -> None:
+        required, form = self.requirements, self.template.form
+        likelihood = FormLikelihood.of(self._unshifted(), form, required.anchors)
+        fits = likelihood.search(np.random.default_rng(seed), clock, required.allow)
         if fits and not (fits[0].noise.is_given or likelihood.weights_are_precisions(fits[0])):
             plain = likelihood.on(self.sample.weighted_by_importance())
-            likelihood = FormLikelihood.of(plain, likelihood.form, required.anchors)
+            likelihood = FormLikelihood.of(plain, form, required.anchors)
             fits = [likelihood.assess(fit.formula, fit.noise) for fit in fits]
         if not (fits := [fit for fit in fits if fit.misfit < math.inf]):
-            raise ValueError(
-                "The template is undefined on some rows, or can't give them under the noise "
-                "model, for every value of its constants that was tried. Check the arguments of "
-                "its logarithms, roots, powers and divisions, and any bounds."
-            )
+            raise ValueError(UNDEFINED)
         best = min(fits, key=lambda fit: (not required.are_met_by(fit.formula), fit.misfit))
+        self._keep([(likelihood, best, best.misfit)])
+
+    def _keep(self, ranked: Sequence[tuple[FormLikelihood, Assessment, float]]) -> None:
+        """Make the answer from some fits and their scores, the best first."""
+        (likelihood, best, least), required = ranked[0], self.requirements
         if not required.are_met_by(best.formula):
             raise ValueError(
                 f"The template's best fit can't be proved to {required.text(best.formula)}. "
                 "Change the template, or give its constants bounds under which that holds."
             )
         _warn_of_loose_constants(likelihood, best)
-        finished = replace(likelihood.finished(best, best.misfit, required.are_met_by), pinned=True)
+        shown = [own.finished(fit, score, required.are_met_by) for own, fit, score in ranked]
+        shown[0] = replace(shown[0], pinned=True)
+        rivals = as_rivals([one for one in shown if one.score < least + RIVAL_NATS])
         strays = np.sort(self.sample.rows[best.strays])
-        self.finisher.answer, self._is_done = Answer([finished], best.noise, strays), True
+        self.finisher.answer, self._is_done = Answer(shown, best.noise, strays, rivals), True
 
     def _unshifted(self) -> Likelihood:
         plain = self.polisher.likelihood
