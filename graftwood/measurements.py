@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from evosearch.text import count
+from evosearch.text import count, printable
 from graftwood.numerals import plain, with_error
 
 _NOISE = {
@@ -42,11 +42,20 @@ def constants_rows(model: Any) -> list[list[str]]:
     from gp.formulas.export.text import number_text
 
     rows = [
-        [prefix + row.name, number_text(row.shown).text, with_error(row.value, row.standard_error)]
+        [
+            prefix + _label(row),
+            number_text(row.shown).text,
+            with_error(row.value, row.standard_error),
+        ]
         for prefix, table in zip(*_by_output(model, "constants_"), strict=True)
         for row in table.itertuples()
     ]
     return rows and [["constant", "in the formula", "value ± standard error"], *rows]
+
+
+def _label(constant: Any) -> str:
+    group = getattr(constant, "group", None)
+    return str(constant.name) if group is None else f"{constant.name} for {printable(str(group))}"
 
 
 def misfit_name(model: Any) -> str | None:

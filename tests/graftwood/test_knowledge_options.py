@@ -32,6 +32,17 @@ def test_constraints_reach_the_model(run, kinetics, tmp_path):
     assert model.predict(pd.DataFrame({"S": [0]})) == pytest.approx(0, abs=1e-7)
 
 
+def test_numbered_groups_are_fitted_and_predicted(run, write, tmp_path):
+    table = pd.DataFrame({"x": np.tile(np.arange(1.0, 9), 3), "run": np.repeat([1, 2, 7], 8)})
+    table["y"] = table["run"] * table["x"] + 5 + np.random.default_rng(0).normal(0, 0.05, 24)
+    out, given = tmp_path / "model.json", ("--template", "k*x + b", "--constants-by", "run")
+    fitted = run("fit", write(table.to_csv(index=False)), "-t", "y", *given, "-o", out)
+    assert "k for 7" in fitted.out
+    predicted = run("predict", out, write("x,run\n10,7\n", "new.csv")).table
+    assert predicted.iloc[0, -1] == pytest.approx(75, abs=0.3)
+    assert "no constants for" in run("predict", out, write("x,run\n10,3\n", "new.csv")).err
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

@@ -24,6 +24,9 @@ from gp.formulas.data.calendar import CYCLES
 MOST_CATEGORIES = 64
 """Indicators for one column. Rarer values get none, like those first seen at `predict`."""
 
+MOST_GROUPS = 10_000
+"""In the table of a constant that varies by group."""
+
 STEP_SIGNS = {"above": ">", "at least": ">="}
 _FIRST_TIME, _LAST_TIME = -6.2e10, 2.5e11
 """Seconds since 1970. Dates between these can be written with a year of four digits."""
@@ -46,6 +49,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         value: The category or the threshold, or else the number that fills any gaps.
         view: For a derived input on a time: the "time" itself, or its place in a calendar's cycle.
         groups: Groups of categories, and `effects` a number for each.
+        exhaustive: Whether it is undefined on other categories, as a group's constant is.
     """
 
     column: int
@@ -54,6 +58,7 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     view: View = ""
     groups: tuple[tuple[Category, ...], ...] = ()
     effects: tuple[float, ...] = ()
+    exhaustive: bool = False
 
     @property
     def is_derived(self) -> bool:
@@ -95,9 +100,11 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         return found if knows_gaps else np.where(gaps, np.nan, found)
 
     def _looked_up(self, cells: Categories) -> NDArray[np.float64]:
-        by_code = np.zeros(len(cells.values) + 1)  # The last is for a gap, whose code is -1.
+        # The last is for a gap, whose code is -1.
+        by_code = np.full(len(cells.values) + 1, np.nan if self.exhaustive else 0.0)
+        codes = {category: code for code, category in enumerate(cells.values)}
         for group, effect in self.levels:
-            by_code[[cells.values.index(one) for one in group if one in cells.values]] = effect
+            by_code[[codes[one] for one in group if one in codes]] = effect
         return by_code[cells.codes]
 
     def is_well_formed(self) -> bool:
@@ -117,7 +124,10 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
             == ((1, 0) if self.kind == "among" else (len(self.effects),) * 2)
             and all(self.groups)
             and all(map(math.isfinite, self.effects))
-            and 0 < len(named) == len(set(named)) <= MOST_CATEGORIES
+            and 0
+            < len(named)
+            == len(set(named))
+            <= (MOST_GROUPS if self.exhaustive else MOST_CATEGORIES)
             and self.view != "time"
             and (not self.view or set(named) <= set(CYCLES[self.view].names))
         )

@@ -63,10 +63,11 @@ class Sample:
         return len(self.y)
 
     def head(self, count: int) -> "Sample":
-        if count >= len(self):
-            return self
+        return self if count >= len(self) else self.taking(slice(count))
+
+    def taking(self, rows: slice | NDArray[np.bool_]) -> "Sample":
         by_row = ("inputs", "y", "weights", "observations", "counts", "rows")
-        return replace(self, **{name: getattr(self, name)[..., :count] for name in by_row})
+        return replace(self, **{name: getattr(self, name)[..., rows] for name in by_row})
 
     def weighted_by_importance(self) -> "Sample":
         """The sample, with weights that say how much a row matters and not how precise it is."""

@@ -81,6 +81,10 @@ class Training:
             chosen = np.union1d(best, wanted).astype(int)
         return self._head(chosen, output, loss, min(_MOST_ROWS, _MOST_CELLS // max(len(chosen), 1)))
 
+    def every_row(self, features: Sequence[int], loss: Loss) -> Sample:
+        """All the distinct rows, for the first output."""
+        return self._head(np.array(features, int), 0, loss, len(self.rows.indices))
+
     def extended(self, sample: Sample, derived: Mapping[Feature, float]) -> Sample:
         """The sample, and after its own inputs any of these that it lacks, with their prices."""
         prices = {index_among(self.features, feature): nats for feature, nats in derived.items()}

@@ -31,11 +31,7 @@ class ErrorBands(FormulaModel):
 
     @property
     def constants_(self) -> Any:
-        """A table of the fitted constants, in the formula's order.
-
-        Its columns are `name`, the unrounded `value`, its `standard_error`, and the value `shown`.
-        Plain exponents and other exact numbers belong to the form, and are left out.
-        """
+        """A table of the fitted constants, in the formula's order."""
         tables = []
         for formula, estimate in zip(self._formulas, self._estimates(), strict=True):
             shown, distinct = formula.constants(), estimate.distinct

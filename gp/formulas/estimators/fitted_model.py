@@ -272,7 +272,7 @@ class FormulaModel(Exportable, ReadableModel):
         def read(tokens: Tokens, estimate: Estimate | None) -> Expression:
             formula = from_tokens(tokens, known, len(stored.features))
             if estimate:
-                estimate.check(formula)
+                estimate.check(formula, stored.features)
             return formula
 
         def infinite(value: float | None) -> float | None:

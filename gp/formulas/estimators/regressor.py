@@ -14,7 +14,7 @@ from evosearch.seeds import RandomState
 from gp.engines import EngineName
 from gp.formulas.data.targets import numeric_targets
 from gp.formulas.estimators.base import DEFAULT_FUNCTIONS
-from gp.formulas.estimators.error_bands import ErrorBands
+from gp.formulas.estimators.grouped import GroupedModel
 from gp.formulas.estimators.knowledge import Bounds, InformedEstimator, Points
 from gp.formulas.objective.losses import LossSpec, regression_loss
 from gp.numeric.primitives import FunctionSpec
@@ -22,7 +22,7 @@ from gp.numeric.primitives import FunctionSpec
 _ROWS_FOR_A_WIDTH = 10_000
 
 
-class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
+class SymbolicRegressor(RegressorMixin, GroupedModel, InformedEstimator):
     """Finds a short formula for a numeric target, or one for each of several.
 
     It takes DataFrames as they are: text columns become indicators, and gaps get the median.
@@ -41,6 +41,8 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
             "g*m*h + m*f(v)", it is a part to find, from those columns alone.
         fixed: Values for some of the template's constants, such as `{"g": 9.81}`.
         bounds: Limits on some of them, such as `{"Km": (0, None)}`.
+        constants_by: A column that names groups, such as experiments. They get one form, each of
+            whose constants is either shared or fitted for each group, as the rows say.
         monotonic: For some columns, 1 if the formula may never fall as they rise, or -1 if it may
             never rise. This is proved over the ranges that the columns have in training.
         positive: Whether the formula must be proved never to be negative over those ranges.
@@ -84,6 +86,7 @@ class SymbolicRegressor(RegressorMixin, ErrorBands, InformedEstimator):
         template: str | None = None,
         fixed: Mapping[str, float] | None = None,
         bounds: Bounds | None = None,
+        constants_by: str | None = None,
         monotonic: Mapping[str, int] | None = None,
         positive: bool = False,
         require: Sequence[str] | None = None,

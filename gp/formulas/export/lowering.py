@@ -41,7 +41,8 @@ def _input(feature: Feature) -> Term:
         holds = t.compare(STEP_SIGNS[feature.kind], t.number(feature.column), threshold)
         return t.cases([(holds, 1)], 0)
     if feature.reads_categories:
-        return t.cases([(t.one_of(feature.column, group), x) for group, x in feature.levels], 0)
+        branches = [(t.one_of(feature.column, group), x) for group, x in feature.levels]
+        return t.cases(branches, t.UNDEFINED if feature.exhaustive else 0)
     if feature.view:
         cycle = CYCLES[feature.view]
         place = cycle.place(t.number(feature.column), partial(t.call, "floor"))

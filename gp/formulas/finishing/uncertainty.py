@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from scipy.special import stdtrit
 
+from gp.formulas.data.features import Feature
 from gp.formulas.expression.tree import Expression, number
 from gp.formulas.objective.likelihood import Assessment, Likelihood
 from gp.formulas.objective.losses import Floats
@@ -23,7 +24,37 @@ _NORMAL_QUANTILE = 0.9, 1.645
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 
 
-class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class GroupEstimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The constants of a formula that was fitted to several groups.
+
+    Attributes:
+        places: Where each constant stands: as a number if it is `shared`, and else as a table.
+        values: A row for each group, before rounding.
+        roots: A square root of each group's covariance. The first columns, one for each shared
+            constant, are errors that all groups have in common.
+    """
+
+    names: list[str]
+    places: list[Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]]
+    shared: list[bool]
+    values: Annotated[list[list[float]], msgspec.Meta(min_length=1)]
+    roots: list[list[list[float]]]
+
+    def check(self, formula: Expression, features: Sequence[Feature]) -> None:
+        rows: list[Any] = [self.places, self.shared, *self.values, *self.roots]
+        rows += itertools.chain(*self.roots)
+        nodes, count = dict(enumerate(formula.walk())), len(self.values)
+        tables = {i for i, f in enumerate(features) if f.exhaustive and len(f.groups) == count}
+        is_whole = len(self.roots) == count and all(len(row) == len(self.names) for row in rows)
+        if not is_whole or not all(
+            at in nodes and (nodes[at].value is not None if same else nodes[at].index in tables)
+            for own, same in zip(self.places, self.shared, strict=True)
+            for at in own
+        ):
+            raise ValueError("A formula's errors don't match its groups.")
+
+
+class Estimate(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A formula's fitted constants, and the noise around it.
 
     Attributes:
@@ -34,6 +65,7 @@ class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         freedom: The degrees of freedom of the noise's size.
         scatter: A new measurement's standard deviation is `scatter * abs(value)**(power/2)`.
         names: The user's names for them, or empty ones. A name may stand in several places.
+        groups: The constants, in place of all the above, if they were fitted by group.
     """
 
     places: tuple[Annotated[int, msgspec.Meta(ge=0)], ...]
@@ -43,6 +75,7 @@ class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     scatter: NonNegative
     power: Annotated[float, msgspec.Meta(ge=0, le=2)]
     names: tuple[str, ...] = ()
+    groups: GroupEstimate | None = None
 
     @property
     def distinct(self) -> dict[str, int]:
@@ -61,7 +94,9 @@ class Estimate(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def noise_at(self, values: Floats) -> Floats:
         return self.scatter * abs(values) ** (self.power / 2)
 
-    def check(self, formula: Expression) -> None:
+    def check(self, formula: Expression, features: Sequence[Feature]) -> None:
+        if self.groups:
+            self.groups.check(formula, features)
         lengths = {len(self.places), len(self.values), len(self.root), *map(len, self.root)}
         lengths.add(len(self.names or self.places))
         if len(lengths) > 1 or not set(self.places) <= formula.constants().keys():
@@ -131,17 +166,22 @@ class Linearised(NamedTuple):
 
 
 def linearise(
-    fit: Assessment, places: Sequence[int], likelihood: Likelihood, slopes: Sequence[Any] = ()
+    fit: Assessment,
+    places: Sequence[int],
+    likelihood: Likelihood,
+    slopes: Sequence[Any] = (),
+    n_fitted: int = 0,
 ) -> Linearised:
     """Standard errors as for weighted least squares, or under another loss, Huber's for it.
 
     `slopes` are the derivatives by the constants, if some stand in other places too.
+    `n_fitted` counts any further constants.
     """
     sample, kept, noise = likelihood.sample, ~fit.strays, fit.noise
     constants = fit.formula.constants()
     values = np.array([constants[place] for place in places])
     evidence = sample.evidence * sample.counts[kept].sum() / sample.counts.sum()
-    freedom = max(evidence - len(places), 1.0)
+    freedom = max(evidence - len(places) - n_fitted, 1.0)
     squares = likelihood.squares(fit.fitted, noise)[kept]
     dispersion = np.average(squares, weights=sample.counts[kept]) * evidence / freedom
     unit = noise.unit_dispersion(likelihood.precisions)

@@ -157,7 +157,7 @@ class Likelihood:
         self, formula: Expression, noise: NoiseModel, strays: NDArray[np.bool_], steps: int
     ) -> Assessment:
         """Iteratively reweighted least squares, on the rows that aren't strays."""
-        held = [at for at, value in formula.constants().items() if is_numeral(value)]
+        held = self._held(formula)
         weights = self.weights_at(self.values_of(formula), noise, strays)
         for _ in range(_MOST_REWEIGHTINGS):
             formula, values, curvature = self._least_squares(formula, held, weights, steps)
@@ -228,6 +228,9 @@ class Likelihood:
         gain = self.nats * (np.log(deviances.mean()) - math.log(dispersion))
         price = strays_nats(self.squares(fitted, noise), dispersion, strays, self.sample)
         return bool(_GAIN_FROM_REFITTING * gain > price)
+
+    def _held(self, formula: Expression) -> list[int]:
+        return [at for at, value in formula.constants().items() if is_numeral(value)]
 
     def _least_squares(
         self, formula: Expression, held: list[int], weights: Floats, steps: int

@@ -92,7 +92,7 @@ class Request:
         for at, feature in enumerate(features):
             if (sign := self.directions.get(feature.column)) and feature.kind != "missing":
                 text = f"never {'fall' if sign > 0 else 'rise'} with {quote(names[feature.column])}"
-                follows_a_cycle = feature.kind in ("among", "effect")
+                follows_a_cycle = feature.is_derived and not feature.is_step
                 each.append(Monotonic(text, sample, at, 0 if follows_a_cycle else sign))
         each += [Positive("never be negative", sample)] * self.positive
         asked = self.positive, sorted(self.directions.items()), self.required, self.nesting

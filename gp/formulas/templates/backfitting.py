@@ -2,90 +2,79 @@
 
 import math
 import os
-from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from evosearch.control.budget import Clock
-from gp.formulas.data.sample import Sample
-from gp.formulas.expression.tree import Expression, variable
+from gp.formulas.expression.tree import variable
 from gp.formulas.finishing.exactness import error_scales, tolerance_for
+from gp.formulas.finishing.finisher import Answer
 from gp.formulas.objective.noise import EVEN
 from gp.formulas.search.run import FormulaSearch
+from gp.formulas.templates.composite import MakeSearch, Path
 from gp.formulas.templates.parts import Filled, Filler
-from gp.formulas.templates.search import UNDEFINED, Path, TemplateSearch
+from gp.formulas.templates.search import UNDEFINED, TemplateSearch
 
 _ROUNDS = 2
 _SEARCH_SHARE = 0.8
 """Of a part's time. The rest is for the joint fits."""
 
-_MOST_TRIED, _PRUNED, _LEAST_SECONDS = 12, 2, 1e-3
+_MOST_TRIED, _PRUNED = 12, 2
+
+_score = attrgetter("score")
 
 
 class PartsSearch(TemplateSearch):
     """The first round starts from the polynomials, and only its searches have checkpoints."""
 
-    def _fit(self, clock: Clock, seed: int, checkpoint: Path) -> None:
+    def _fit(self, clock: Clock, seed: int, checkpoint: Path) -> Answer:
         filler = Filler(
             self.template, self._unshifted(), self.requirements, self.polisher.simplifier()
         )
         # A checkpoint is for one target, so that must not depend on the time left.
-        first = filler.with_polynomials(np.random.default_rng(seed), Clock() if checkpoint else clock)
+        first = filler.with_polynomials(
+            np.random.default_rng(seed), Clock() if checkpoint else clock
+        )
         if not (first and first.fit.misfit < math.inf):
             raise ValueError(UNDEFINED)
-        self._interrupted, parts = False, list(self.template.parts)
+        parts = list(self.template.parts)
         current, found = first, []
         for turn, k in enumerate(parts * _ROUNDS):
             is_later = turn >= len(parts)
             if is_later and (clock.expired or self._is_exact(current)):
                 break
             path = None if is_later or not checkpoint else os.fspath(checkpoint)
-            formulas = self._search_part(
-                filler.working_sample(current if is_later else first, k),
-                k,
-                [current.parts[k]] * is_later,
-                Clock(max(_SEARCH_SHARE * clock.remaining / (_ROUNDS * len(parts) - turn), _LEAST_SECONDS)),
-                seed,
-                f"{path}.{self.template.form.names[k]}" if path and turn else path,
+            path = f"{path}.{self.template.form.names[k]}" if path and turn else path
+            inputs, n_searches = self.template.parts[k], _ROUNDS * len(parts)
+            own = current.parts[k].substitute(
+                {i: variable(at) for at, i in enumerate(inputs)}.__getitem__
             )
-            if self._interrupted:
-                clock.cancel()
+            sample = filler.working_sample(current if is_later else first, k)
+            make = self._part_search(k)
+            search = self._inner_search(make, sample, [EVEN], [own] * is_later, n_searches)
+            answer = self._run_inner(search, clock, _SEARCH_SHARE / (n_searches - turn), seed, path)
+            formulas = [
+                one.substitute(inputs).formula for one in sorted(answer.formulas, key=_score)
+            ]
             tried = [
                 filler.trying(current, k, formula)
                 for at, formula in enumerate(formulas[:_MOST_TRIED])
                 if at < _PRUNED or not clock.expired
             ]
             if turn < len(parts) - 1:
-                current = min(tried, key=lambda one, k=k: filler.length(one, k))  # type: ignore[misc]
+                current = min(tried, key=partial(filler.length, k=k))
                 continue
             tried.sort(key=filler.score)
             found += tried + [filler.pruned(one) for one in tried[:_PRUNED] if not clock.expired]
             current = min(found, key=filler.score)
-        self._keep_best(filler, found, current)
-        if self._interrupted:
-            raise KeyboardInterrupt
+        return self._best_of(filler, found, current)
 
-    def _search_part(
-        self, sample: Sample, k: int, seeds: list[Expression], clock: Clock, seed: int, path: Path
-    ) -> list[Expression]:
-        """The front of an ordinary search, from the best down, over the template's inputs."""
-        inputs, searches = self.template.parts[k], _ROUNDS * len(self.template.parts)
-        seeds = [one.substitute(lambda index: variable(inputs.index(index))) for one in seeds]
-        # The searches share the default budget, as outputs do.
-        settings = replace(self.settings, n_outputs=self.settings.n_outputs * searches, noise="even")
-        search = FormulaSearch(
-            sample, settings, noise_models=[EVEN], allows_strays=False, seeds=seeds, written=[]
-        )
-        try:
-            if not self._interrupted:
-                search.run(clock, seed, None, path, None)
-        except KeyboardInterrupt:
-            self._interrupted = True
-        self.result = search.result or self.result
-        found = sorted(search.finisher.answer.formulas, key=lambda one: one.score)
-        return [one.substitute(inputs).formula for one in found]
+    def _part_search(self, k: int) -> MakeSearch:
+        return FormulaSearch
 
-    def _keep_best(self, filler: Filler, found: list[Filled], best: Filled) -> None:
+    def _best_of(self, filler: Filler, found: list[Filled], best: Filled) -> Answer:
         """The noise model was chosen for the polynomials, so it is chosen again."""
         again = filler.best(best.named, best.parts, filler.plain.noise_models)
         if (noise := again.fit.noise) is not best.fit.noise and filler.score(again) < math.inf:
@@ -95,7 +84,7 @@ class PartsSearch(TemplateSearch):
         for one in ranked[1:] if not self._is_exact(ranked[0]) else self._smaller(ranked):
             is_new = not any(math.isclose(one.fit.misfit, k.fit.misfit, abs_tol=1e-3) for k in kept)
             kept += [one] * (is_new and filler.score(one) < math.inf)
-        self._keep([(one.likelihood, one.fit, filler.score(one)) for one in kept])
+        return self._answer([(one.likelihood, one.fit, filler.score(one)) for one in kept])
 
     def _smaller(self, ranked: list[Filled]) -> list[Filled]:
         """Beside an exact law, only smaller formulas are of use."""

@@ -139,6 +139,10 @@ class FormLikelihood(Likelihood):
         """The form is given, so only the rows decide whether some are strays."""
         return min(self.hypotheses(formula, noise, steps), key=lambda one: one.misfit)
 
+    def _held(self, formula: Expression) -> list[int]:
+        """An unknown is fitted even from a start that is a simple number."""
+        return super()._held(self.form.expression)
+
     def _least_squares(
         self, formula: Expression, held: list[int], weights: Floats, steps: int
     ) -> tuple[Expression, Floats, Floats]:

@@ -69,8 +69,8 @@ class Filler:
         likelihood, read = self._opened(lines)
         if not (fits := likelihood.search(rng, clock, lambda formula: True)):
             return None
-        named, lines = read(fits[0].formula)
-        grown = {k: _sum_of(terms[k][len(parts[k]) :], line) for k, line in lines.items()}
+        named, fitted = read(fits[0].formula)
+        grown = {k: _sum_of(terms[k][len(parts[k]) :], line) for k, line in fitted.items()}
         return self.best(named, grown, self.plain.noise_models)
 
     def best(self, named: Floats, parts: Parts, noises: Sequence[NoiseModel]) -> Filled:
@@ -152,7 +152,9 @@ class Filler:
         opened, count = {k: variable(first + at) for at, k in enumerate(constants)}, len(constants)
         for k, part in parts.items():
             places = _free_places(part)
-            opened[k] = part.replacing({p: variable(first + count + n) for n, p in enumerate(places)})
+            opened[k] = part.replacing(
+                {p: variable(first + count + n) for n, p in enumerate(places)}
+            )
             count += len(places)
         widest = np.full(count - len(constants), np.inf)
         whole = Form(

@@ -90,9 +90,15 @@ def read_template(
     _check_for_slips([name for name in constants if name not in ranges], names, used)
     if len(constants) > 1 and not used:
         raise ValueError(f"The template uses no column. The columns are {some(list(names))}.")
-    ends = np.array([ranges.get(name, (-np.inf, np.inf)) for name in unknowns]).reshape(-1, 2)
-    form = Form(expression, _FIRST_UNKNOWN, tuple(unknowns), ends[:, 0], ends[:, 1])
+    form = Form(expression, _FIRST_UNKNOWN, tuple(unknowns), **bounds_of(bounds, unknowns))
     return Template(form, {unknowns.index(name): inputs for name, inputs in reader.parts.items()})
+
+
+def bounds_of(bounds: Any, names: Sequence[str]) -> dict[str, Any]:
+    """A form's `low` and `high`, from the user's parameter."""
+    given = _by_name(bounds, "bounds")
+    ends = np.reshape([_range(name, given.get(name, (None, None))) for name in names], (-1, 2))
+    return {"low": ends[:, 0], "high": ends[:, 1]}
 
 
 class _TemplateReader(Reader):
@@ -158,7 +164,9 @@ class _TemplateReader(Reader):
         if name in self.fixed or (name in self.unknowns and name not in self.parts):
             raise ValueError(f"{name} is both a constant and a part to find")
         columns = {self._column(argument)[0] for argument in arguments}
-        inputs = [i for i, f in enumerate(self.features) if f.column in columns and not f.is_derived]
+        inputs = [
+            i for i, f in enumerate(self.features) if f.column in columns and not f.is_derived
+        ]
         if not inputs or self.parts.setdefault(name, inputs) != inputs:
             raise ValueError(f"{name} must take some columns, and the same ones wherever it stands")
         self.used_columns |= {self.names[column] for column in columns}

@@ -1,27 +1,21 @@
 """One output's fit of a template."""
 
 import math
-import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from evosearch.control.budget import Clock
-from evosearch.state import SearchState
 from gp.formulas.data.sample import Sample
-from gp.formulas.expression.tree import Expression
 from gp.formulas.finishing.finisher import RIVAL_NATS, Answer, as_rivals
-from gp.formulas.objective.likelihood import Assessment, Likelihood
+from gp.formulas.objective.likelihood import Assessment
 from gp.formulas.requirements.reading import Requirements
-from gp.formulas.search.run import FormulaSearch
-from gp.formulas.search.settings import Settings
+from gp.formulas.templates.composite import CompositeSearch, Path
 from gp.formulas.templates.fitting import FormLikelihood
 from gp.formulas.templates.reading import Template
-
-Path = str | os.PathLike[str] | None
 
 UNDEFINED = (
     "The template is undefined on some rows, or can't give them under the noise model, for every "
@@ -34,7 +28,7 @@ _REDUNDANT, _INVOLVED = 1e-10, 0.01
 Those with more than the second share in the mix are named."""
 
 
-class TemplateSearch(FormulaSearch):
+class TemplateSearch(CompositeSearch):
     """Fits the template in place of a search for a form."""
 
     def __init__(
@@ -42,39 +36,19 @@ class TemplateSearch(FormulaSearch):
         template: Template,
         requirements: Requirements,
         sample: Sample,
-        settings: Settings,
-        **rest: Any,
+        *rest: Any,
+        **more: Any,
     ) -> None:
-        super().__init__(sample, settings, **rest)
+        super().__init__(requirements, sample, *rest, **more)
         self.template = template.over(sample.features)
-        self.requirements, self._is_done = requirements, False
-
-    @property
-    def has_answer(self) -> bool:
-        return self._is_done
-
-    def run(
-        self,
-        clock: Clock,
-        seed: int,
-        state: SearchState | None,
-        checkpoint: Path,
-        focus: Callable[[Expression], Sample | None] | None,
-    ) -> None:
         n_constants = len(self.template.form.names)
         if n_constants > (n_rows := len(self.sample)):
             raise ValueError(
                 f"The template has {n_constants} constants, but there are only {n_rows} distinct "
                 "rows (n_samples) to fit them to. Fix some of them."
             )
-        try:
-            self._fit(clock, seed, checkpoint)
-        except KeyboardInterrupt:
-            if not self._is_done:
-                self._fit(Clock(0.0), seed, None)
-            raise
 
-    def _fit(self, clock: Clock, seed: int, checkpoint: Path) -> None:
+    def _fit(self, clock: Clock, seed: int, checkpoint: Path) -> Answer:
         required, form = self.requirements, self.template.form
         likelihood = FormLikelihood.of(self._unshifted(), form, required.anchors)
         fits = likelihood.search(np.random.default_rng(seed), clock, required.allow)
@@ -85,9 +59,9 @@ class TemplateSearch(FormulaSearch):
         if not (fits := [fit for fit in fits if fit.misfit < math.inf]):
             raise ValueError(UNDEFINED)
         best = min(fits, key=lambda fit: (not required.are_met_by(fit.formula), fit.misfit))
-        self._keep([(likelihood, best, best.misfit)])
+        return self._answer([(likelihood, best, best.misfit)])
 
-    def _keep(self, ranked: Sequence[tuple[FormLikelihood, Assessment, float]]) -> None:
+    def _answer(self, ranked: Sequence[tuple[FormLikelihood, Assessment, float]]) -> Answer:
         """Make the answer from some fits and their scores, the best first."""
         (likelihood, best, least), required = ranked[0], self.requirements
         if not required.are_met_by(best.formula):
@@ -100,11 +74,7 @@ class TemplateSearch(FormulaSearch):
         shown[0] = replace(shown[0], pinned=True)
         rivals = as_rivals([one for one in shown if one.score < least + RIVAL_NATS])
         strays = np.sort(self.sample.rows[best.strays])
-        self.finisher.answer, self._is_done = Answer(shown, best.noise, strays, rivals), True
-
-    def _unshifted(self) -> Likelihood:
-        plain = self.polisher.likelihood
-        return replace(plain, fitter=plain.fitter.on(self.sample))
+        return Answer(shown, best.noise, strays, rivals)
 
 
 def _warn_of_loose_constants(likelihood: FormLikelihood, fit: Assessment) -> None:

@@ -66,7 +66,7 @@ class Starts:
     def _promising(self) -> Floats:
         form, rng = self.problem.form, self.rng
         count = min(_DRAWS_PER_CONSTANT * len(self._drawn), _MOST_DRAWS) + 1
-        draws, families = self._draw(count), np.zeros(count, int)
+        draws, families = self.draw(count), np.zeros(count, int)
         if len(self.leaders) and len(self._drawn) > 1:
             families[: 2 * count // 3] = 1 + rng.integers(len(self._drawn), size=2 * count // 3)
             parents = self.leaders[(len(self.leaders) * rng.random(count) ** 2).astype(int)]
@@ -82,7 +82,8 @@ class Starts:
         fresh = order[families[order] == 0][:_DESCENTS]
         return draws[np.concatenate([fresh, *chosen])]
 
-    def _draw(self, count: int) -> Floats:
+    def draw(self, count: int) -> Floats:
+        """Sets of constants around their likely sizes, and within their bounds."""
         rng, form, (exponents, factors) = self.rng, self.problem.form, self._dimensions
         shape, columns = (count, len(factors)), self._columns
         spans = np.where(np.ptp(columns, axis=1), np.ptp(columns, axis=1), self._sizes)

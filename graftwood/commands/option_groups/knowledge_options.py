@@ -24,6 +24,9 @@ Bounds = Annotated[
     list[str] | None,
     _option("NAME=LOW:HIGH", "Limit a constant of the template, as Km=0: does. Repeatable."),
 ]
+ConstantsBy = Annotated[
+    str | None, _option("COLUMN", "One form for all these groups, with constants for each.")
+]
 Positive = Annotated[
     bool, typer.Option("--positive", help="It is never negative.", rich_help_panel=_PANEL)
 ]

@@ -76,6 +76,7 @@ class ModelOptions:
     template: knowledge_options.Template = None
     fixed: knowledge_options.Fixed = None
     bounds: knowledge_options.Bounds = None
+    constants_by: knowledge_options.ConstantsBy = None
     positive: knowledge_options.Positive = False
     require: knowledge_options.Require = None
     through: knowledge_options.Through = None
@@ -89,7 +90,7 @@ class ModelOptions:
         from graftwood.tasks import as_target, choose_model
 
         for_classes = self.balanced or self.cost or self.min_precision or self.objective
-        for_numbers = measured or self.noise or self.template
+        for_numbers = measured or self.noise or self.template or self.constants_by
         kind = Kind.formula if self.kind == Kind.auto and for_numbers else self._kind()
         model = choose_model(y, kind, None if for_classes else X)
         known = model.get_params()
@@ -98,6 +99,7 @@ class ModelOptions:
         if "initial_rules" in known:
             start = "initial_rules", [read_rule_text(path) for path in self.start or ()]
         labels = as_target(y, model)
+        groups = self.constants_by and knowledge_options.columns([self.constants_by], list(X))[0]
         asked = [
             ("--max-size", "max_size" if "max_size" in known else "max_conditions", self.max_size),
             ("--functions", "functions", names),
@@ -113,6 +115,7 @@ class ModelOptions:
             ("--template", "template", self.template),
             ("--fixed", "fixed", knowledge_options.fixed_values(self.fixed)),
             ("--bounds", "bounds", knowledge_options.ranges(self.bounds)),
+            ("--constants-by", "constants_by", groups),
             ("--positive", "positive", self.positive),
             ("--require", "require", knowledge_options.columns(self.require, list(X.columns))),
             ("--through", "through", knowledge_options.points(self.through, list(X.columns))),
