@@ -268,3 +268,13 @@ def test_the_front_and_the_logbook_give_plain_figures(rng):
         assert entry.deviance == pytest.approx(
             np.sum(((model.use(entry).predict(X) - y) / sigma) ** 2)
         )
+
+
+def test_a_column_of_extreme_size_is_respelled_without_overflow(rng):
+    x = rng.uniform(1, 5, 40)
+    y = x**2 + rng.normal(0, 0.1, 40)
+    assert fit(y, x=x * 1e200).score(pd.DataFrame({"x": x * 1e200}), y) > 0.99
+
+
+def test_a_noise_model_that_no_formula_can_meet_gives_a_constant(rng):
+    assert fit(rng.normal(size=40), x=rng.random(40), settings={"noise": "relative"}).size_ == 1

@@ -11,7 +11,7 @@ from distributed import LocalCluster
 
 from evosearch.control.budget import Clock
 from evosearch.persistence import checkpoint_file
-from gp import SymbolicRegressor
+from gp import SymbolicClassifier, SymbolicRegressor
 from gp.formulas.data.training import Training
 from gp.formulas.search import run
 from gp.formulas.search.niches import Niches
@@ -150,3 +150,15 @@ def test_once_time_is_up_only_the_fittest_are_scored_again(X, noisy, monkeypatch
 
     monkeypatch.setattr(run, "finalists", counted)
     assert model(loss=loss, generations=3, max_time=1e6).fit(X, noisy).score(X, noisy) > 0.8
+
+
+def test_many_classes_in_little_time_get_fewer_rows_each(rng, monkeypatch):
+    lengths, search = [], run.FormulaSearch.run
+    monkeypatch.setattr(
+        run.FormulaSearch,
+        "run",
+        lambda s, *given: lengths.append(len(s.sample)) or search(s, *given),
+    )
+    X = rng.normal(size=(20_000, 2))
+    SymbolicClassifier(max_time=0.4).fit(X, rng.integers(20, size=len(X)))
+    assert lengths == [1000] * 20

@@ -1,5 +1,6 @@
 """A checked table and its targets, and the samples of it that searches see."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -65,7 +66,9 @@ class Training:
         self._n_plain, self._known_ranges = len(self.features), np.empty((2, 0))
         self._last_read: tuple[np.ndarray, ...] = (np.empty(0),)
 
-    def sample(self, output: int, loss: Loss, wanted: Sequence[int] = ()) -> Sample:
+    def sample(
+        self, output: int, loss: Loss, wanted: Sequence[int] = (), most_rows: float = math.inf
+    ) -> Sample:
         """The rows for one output, with the inputs that vary, or of very many the likeliest.
 
         It has no derived inputs, even if they are `wanted`. See `extended`.
@@ -79,7 +82,12 @@ class Training:
             scores = [self._head(part, output, loss, _SCREENING_ROWS).relevance() for part in parts]
             best = chosen[np.argsort(-np.concatenate(scores), kind="stable")[:_MOST_INPUTS]]
             chosen = np.union1d(best, wanted).astype(int)
-        return self._head(chosen, output, loss, min(_MOST_ROWS, _MOST_CELLS // max(len(chosen), 1)))
+        return self._head(
+            chosen,
+            output,
+            loss,
+            int(min(most_rows, _MOST_ROWS, _MOST_CELLS // max(len(chosen), 1))),
+        )
 
     def every_row(self, features: Sequence[int], loss: Loss) -> Sample:
         """All the distinct rows, for the first output."""

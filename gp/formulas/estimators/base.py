@@ -52,6 +52,10 @@ _MOST_SCORING_SHARE = 0.4
 
 _SECONDS_AFTER_INTERRUPT = 0.3
 
+_ROWS_PER_SECOND, _FEWEST_ROWS, _HURRIED_SECONDS = 50_000, 512, 0.1
+"""Each output scores some trees and polishes one however late it is, so with little time for each
+it gets fewer rows. With very little, it gets no first pass over the table."""
+
 
 class FormulaEstimator(FormulaModel):
     """Searches for one formula for each output."""
@@ -128,13 +132,17 @@ class FormulaEstimator(FormulaModel):
         written, simplified, functions = self._written_formulas(training)
         settings = self._settings(functions, len(losses))
         earlier = getattr(self, "_warm", {}) if self.warm_start else {}
+        # A saved search must meet the same rows again, whatever the time allowed.
+        each = math.inf if self.checkpoint or self.warm_start else clock.max_time / len(losses)
         searches = []
         needed, make_search = self._kind_of_search(training, functions)
         for output, loss in enumerate(losses):
             seeds = simplified + self._last_formulas(training, output, settings)
             wanted = [*needed, *(i for f in seeds + written for i in f.inputs())]
-            sample = training.sample(output, loss, wanted)
-            if self._derives_inputs(clock):
+            sample = training.sample(
+                output, loss, wanted, max(_ROWS_PER_SECOND * each, _FEWEST_ROWS)
+            )
+            if each > _HURRIED_SECONDS and self._derives_inputs(clock):
                 sample = with_derived_inputs(training, sample, settings)
             sample = training.extended(sample, {training.features[i]: 0.0 for i in sorted(wanted)})
             place = {feature: variable(index) for index, feature in enumerate(sample.features)}
@@ -165,6 +173,7 @@ class FormulaEstimator(FormulaModel):
                 share = Clock((clock.remaining - scoring) / (len(searches) - output))
                 seed = seed_for(self.random_state, checkpoint)
                 is_large = len(training.rows.indices) > min(SEARCH_ROWS, len(search.sample))
+                is_large &= each > _HURRIED_SECONDS
                 focus = partial(training.focused, search.sample, output, SEARCH_ROWS)
                 search.run(
                     share, seed, earlier.get(keys[output]), checkpoint, focus if is_large else None

@@ -6,9 +6,10 @@ its half-way point, and a wave its phase. A polynomial is multiplied out, from i
 
 import math
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from gp.formulas.expression.numerals import count_fitted, is_numeral, tidy
-from gp.formulas.expression.simplifying import Simplifier
+from gp.formulas.expression.simplifying import ARITHMETIC_ERRORS, Simplifier
 from gp.formulas.expression.terms import (
     Product,
     Terms,
@@ -41,7 +42,7 @@ class Conventions(Simplifier):
         """The same function, with no more constants. It may have a few more nodes."""
         try:
             usual = self._spelled(formula)
-        except (OverflowError, ZeroDivisionError, ValueError):
+        except ARITHMETIC_ERRORS:
             return formula
         usual = usual.fold(lambda value: number(tidy(value)), variable, call)
         finite = all(map(math.isfinite, usual.constants().values()))
@@ -54,7 +55,10 @@ class Conventions(Simplifier):
         Such a difference starts from 0, as a charge, a dose or a current does.
         """
         for place, node in enumerate(formula.walk()):
-            terms = self._distributed(self._read(node)) if node.name in ("add", "sub") else {}
+            terms: Terms = {}
+            if node.name in ("add", "sub"):
+                with suppress(*ARITHMETIC_ERRORS):
+                    terms = self._distributed(self._read(node))
             if len(terms) == 2 and all(map(_is_one_at_zero, terms)):
                 (first, a), (second, b) = sorted(terms.items(), key=lambda term: -term[1])
                 if a > 0 > b != -a:
@@ -120,6 +124,7 @@ class Conventions(Simplifier):
             exponent = scaled(self._read(atom.arguments[-1]), rate)
             if (
                 atom.name == "pow"
+                or abs(power) != 1
                 or not all(map(is_numeral, exponent.values()))
                 or count_fitted(atom)
             ):

@@ -24,6 +24,9 @@ from gp.formulas.expression.terms import (
 from gp.formulas.expression.tree import Expression, call, number, variable
 from gp.numeric.primitives import BUILT_IN, Function
 
+ARITHMETIC_ERRORS = OverflowError, ZeroDivisionError, ValueError
+"""What folding a formula's constants can raise."""
+
 _INVERSES = {("exp", "log"), ("log", "exp"), ("sin", "asin"), ("cos", "acos")}
 _POWERS = {"square": 2.0, "sqrt": 0.5}
 _PARITY = {"sin": -1, "tanh": -1, "asin": -1, "atan": -1, "cos": 1, "abs": 1}
@@ -44,7 +47,7 @@ class Simplifier:
         """The smallest form found, or `expression` if that needs a primitive that isn't allowed."""
         try:
             simpler = self._write(self._shrink(self._read(expression)))
-        except (OverflowError, ZeroDivisionError, ValueError):
+        except ARITHMETIC_ERRORS:
             return expression
         finite = all(math.isfinite(node.value or 0) for node in simpler.walk())
         better = self._measure(simpler) <= self._measure(expression) or not self.allows(expression)

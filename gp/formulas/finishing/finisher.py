@@ -124,7 +124,9 @@ class Finisher:
         self, finalists: Sequence[Expression], fits: list[Assessment], clock: Clock
     ) -> NoiseModel:
         """Polish the first few under each likely noise model, into `fits`, and return the best."""
-        polisher, compared = self.polisher, finalists[: 1 if clock.expired else _COMPARED]
+        polisher = self.polisher
+        has_choice = polisher.sample.loss.has_scale and not clock.expired
+        compared = finalists[: _COMPARED if has_choice else int(polisher.sample.loss.has_scale)]
         likelihood = polisher.likelihood.head(_COMPARISON_ROWS)
         ranked = likelihood.compare_noise(compared, _STEPS)
         whole = next((fit for fit in ranked if not fit.strays.any()), ranked[0])

@@ -29,7 +29,7 @@ LAW = 1e-3
 def law_under_smooth_misfit(fits: Sequence[Assessment], sample: Sample) -> Assessment | None:
     """The fit to stop at, or None if the residuals are noise."""
     best = min(fits, key=lambda fit: fit.score)
-    baseline = max(fit.dispersion for fit in fits if fit.dispersion < np.inf)
+    baseline = max((fit.dispersion for fit in fits if fit.dispersion < np.inf), default=0.0)
     laws = [fit for fit in fits if fit.dispersion < LAW * baseline]
     if best.exact or len(laws) < 2 or not is_smooth(best, sample):
         return None
