@@ -22,6 +22,7 @@ from gp.formulas.data.training import Training
 from gp.formulas.expression.numerals import is_numeral
 from gp.formulas.expression.tree import Expression, call, number, variable
 from gp.formulas.finishing.finisher import Answer
+from gp.formulas.finishing.offers import places_of_exponents
 from gp.formulas.finishing.presenting import Finished
 from gp.formulas.finishing.related_forms import without_each_term
 from gp.formulas.finishing.uncertainty import linearise
@@ -41,7 +42,7 @@ from gp.formulas.templates.search import UNDEFINED
 from gp.formulas.templates.starts import ROWS, Starts
 
 _ROUNDS, _MOST_FORMS, _MOST_CONSTANTS = 3, 4, 7
-"""So many searches each offer so many rivals and so many smaller forms, of up to so many constants."""
+"""So many searches offer so many rivals, and smaller forms, of up to so many constants."""
 
 _DECIDING_GROUPS, _DECIDING_ROWS = 24, 2000
 """The form is chosen on the largest groups, up to these limits."""
@@ -156,7 +157,12 @@ class GroupSearch(CompositeSearch):
         smaller = [one for one in rest if one.size < best.size]
         pruned = map(self.polisher.simplifier().simplify, without_each_term(best))
         for formula in dict.fromkeys([best, *rest[:_MOST_FORMS], *smaller[:_MOST_FORMS], *pruned]):
-            places = [at for at, value in formula.constants().items() if not is_numeral(value)]
+            # A constant that is a plain number in one group need not be so in the others.
+            numbers, powers = formula.constants(), places_of_exponents(formula)
+            plain = {
+                at for at, x in numbers.items() if abs(x) == 1 or (at in powers and is_numeral(x))
+            }
+            places = sorted(numbers.keys() - plain)
             if not places:  # One group's coefficient may happen to be 1.
                 formula, places = call("mul", number(1), formula), [1]
             if len(places) <= _MOST_CONSTANTS:
