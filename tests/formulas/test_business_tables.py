@@ -125,6 +125,15 @@ def test_smooth_laws_get_no_derived_inputs(X, law):
         assert not any(f.is_derived for f in model.fit(inputs, law(X[:, 0])).features_)
 
 
+@pytest.mark.parametrize(("scale", "shift"), [(1e-100, 0), (1e100, 0), (1, 1e9)])
+def test_a_step_is_found_in_any_units(rng, scale, shift):
+    table = pd.DataFrame({"x": rng.uniform(0, 10, 400), "town": rng.choice(TOWNS[:4], 400)})
+    y = 3 * (table["x"] > 5) + rng.normal(0, 0.5, 400)
+    model = SymbolicRegressor(generations=3, population_size=100, random_state=0)
+    model.fit(table.assign(x=table["x"] * scale + shift), y * scale + shift)
+    assert "(x >" in model.export_text()
+
+
 def test_no_steps_without_min_or_max(rng):
     x = rng.uniform(0, 10, 300)
     model = SymbolicRegressor(functions=["add", "mul"], **QUICK).fit(x[:, None], x + 5 * (x > 4))

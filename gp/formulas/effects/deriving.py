@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evosearch.control.budget import Clock
 from evosearch.learning.columns import Categories, as_categories, as_numbers
 from gp.formulas.data.calendar import CYCLES
 from gp.formulas.data.features import Feature, View
@@ -30,7 +31,12 @@ _FEWEST_ROWS, _ROWS_FOR_MANY_OUTPUTS = 40, 512
 _RECURRING = 4
 """A column's values recur if there are so many rows to each."""
 
+_UNTIED = 0.9
+"""A measured target has over this many distinct values to a row."""
+
 _PLAINLY = 0.95
+"""A plain sum must cut the mean error to this share of a product's."""
+
 _MOST_COLUMNS, _MOST_OFFERS, _MOST_SUBGROUPS = 24, 16, 2
 _FEWEST_TURNS = 1.5
 """A date must go so many times round a cycle of the calendar, or that may be a mere trend."""
@@ -50,7 +56,9 @@ _TEMPERED_IN_FULL = 0.3
 _EXACT = 1e-10
 
 
-def with_derived_inputs(training: Training, sample: Sample, settings: Settings) -> Sample:
+def with_derived_inputs(
+    training: Training, sample: Sample, settings: Settings, clock: Clock
+) -> Sample:
     """The sample, with the derived inputs that a stepwise regression takes, and its periods."""
     rows = sample.head(max(ROWS * 2 // max(settings.n_outputs, 2), _ROWS_FOR_MANY_OUTPUTS))
     if len(rows) < _FEWEST_ROWS or not (len(rows.inputs) and np.ptp(rows.y)):
@@ -59,13 +67,13 @@ def with_derived_inputs(training: Training, sample: Sample, settings: Settings) 
     columns = _Columns(training, rows)
     with np.errstate(all="ignore"):
         if columns.are_everyday:
-            if sample.tempered_evidence < sample.evidence:
+            if sample.tempered_evidence < sample.evidence and not clock.expired:
                 sample = replace(sample, allowance=_allowance(Stepwise(rows, names)))
                 rows = columns.rows = sample.head(len(rows))
-            backfitting = _backfitted(columns, Stepwise.for_each_link(rows, names))
+            backfitting = _backfitted(columns, Stepwise.for_each_link(rows, names), clock)
             derived, cycles = backfitting.proven(), backfitting.periods()
         else:
-            derived, cycles = _jumps(columns, Stepwise(rows, names)), {}
+            derived, cycles = _jumps(columns, Stepwise(rows, names), clock), {}
     extended = training.extended(sample, derived)
     return replace(extended, cycles=cycles, everyday=columns.are_everyday)
 
@@ -78,19 +86,23 @@ def _allowance(link: Stepwise) -> float:
     return max(1.0, min(left, 1.0) / _TEMPERED_IN_FULL)
 
 
-def _backfitted(columns: "_Columns", links: list[Stepwise]) -> "_Backfitting":
+def _backfitted(columns: "_Columns", links: list[Stepwise], clock: Clock) -> "_Backfitting":
     """Effects are on one scale. That is the logarithm's, unless a plain sum fits better."""
-    starts = [_Backfitting(columns, link, link.constant(), {}) for link in links]
-    return min(
-        (start.improved().improved() for start in starts),
-        key=lambda one: one.link.mean_miss(one.found) * (_PLAINLY if one.link.logarithmic else 1),
-    ).improved()
+
+    def improved(one: _Backfitting) -> _Backfitting:
+        return one if clock.expired else one.improved()
+
+    def miss(one: _Backfitting) -> float:
+        return one.link.mean_miss(one.found) * (_PLAINLY if one.link.logarithmic else 1)
+
+    starts = [_Backfitting(columns, link, link.constant(), {}) for link in links[::-1]]
+    return improved(min((improved(improved(start)) for start in starts), key=miss))
 
 
-def _jumps(columns: "_Columns", link: Stepwise) -> dict[Feature, float]:
+def _jumps(columns: "_Columns", link: Stepwise, clock: Clock) -> dict[Feature, float]:
     """Measurements mostly have none, and a quick look at each column shows that."""
-    start = _Backfitting(columns, link, link.constant(), {})
-    return start.improved().improved().proven() if start.has_jump() else {}
+    has_jump = _Backfitting(columns, link, link.constant(), {}).has_jump()
+    return _backfitted(columns, [link], clock).proven() if has_jump else {}
 
 
 class _Columns:
@@ -109,12 +121,14 @@ class _Columns:
 
     @cached_property
     def are_everyday(self) -> bool:
-        """A lone column is a curve, unless it holds categories or dates."""
+        """Whether these are records, with categories, dates or counts, and not measurements."""
         if self._texts or self._times:
             return True
-        distinct = (len(np.unique(values)) for values in self.rows.inputs)
-        several = len({feature.column for feature in self.features}) > 1
-        return several and any(_RECURRING * count <= len(self.rows) for count in distinct)
+        rows = self.rows
+        recur = [_RECURRING * len(np.unique(values)) <= len(rows) for values in rows.inputs]
+        has_ties = len(np.unique(rows.y)) < _UNTIED * len(rows)
+        is_curve = len({feature.column for feature in self.features}) == 1
+        return not is_curve and any(recur) and (has_ties or 2 * sum(recur) > len(recur))
 
     @cached_property
     def cells(self) -> dict[int, Any]:
@@ -198,18 +212,19 @@ class _Backfitting:
         return found
 
     def has_jump(self) -> bool:
-        """Whether some step alone fits better than its ramp does, beside a line."""
+        """Whether some step alone adds plainly to a line, and more than its ramp does."""
         for step, _, _ in self._steps():
             x = self.columns.cells[step.column]
             if np.isfinite(x).all():
                 values, target = step.values(x), self._without(step.column)
                 roots, line = np.sqrt(self._weights), (x - x.mean()) / np.ptp(x)
                 misfits = []
-                for form in (values, as_ramp(x, values)):
+                for form in (values, as_ramp(x, values), line):
                     design = np.array([np.ones(len(x)), line, form]).T * roots[:, None]
                     fitted = design @ np.linalg.lstsq(design, roots * target)[0]
                     misfits.append(np.sum((roots * target - fitted) ** 2))
-                if len(x) / 2 * (misfits[1] - misfits[0]) > _HINT_NATS * misfits[1]:
+                gains = len(x) / 2 * (1 - misfits[0] / np.array(misfits[1:]))
+                if (gains > [_HINT_NATS, _JUMP_NATS]).all():
                     return True
         return False
 

@@ -17,6 +17,7 @@ _CHANCE_NATS = 0.6
 """Fitted to noise, a category's own effect gains 0.5 nats. Being placed in a group costs this."""
 
 _DIGITS = 2
+"""Of the largest effect in a table."""
 
 
 def groupings(

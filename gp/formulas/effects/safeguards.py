@@ -17,7 +17,11 @@ NEARLY_EXACT = 0.04
 """A formula that leaves under this share of a constant's loss may be a law, whatever its form."""
 
 _HANDFUL, _HANDFUL_SHARE = 8, 0.04
+"""A handful is under so many rows, or in a small table under this share of them."""
+
 _AS_FEW = 0.5
+"""A term may rest on this share of the number of rows that the target's own variance rests on."""
+
 _WAVES = "sin", "cos", "tan"
 _PARTIAL = "log", "log10", "sqrt", "pow", "div", "asin", "acos"
 

@@ -34,7 +34,7 @@ def best_cut(x: Floats, residuals: Floats, weights: Floats, fewest: float) -> Cu
     line /= math.sqrt(weights @ line**2) + 1e-300
     residuals = residuals - weights @ residuals / whole - line * (weights @ (line * residuals))
     below, along, overlap = (np.cumsum(weights * v)[places] for v in (1.0, line, residuals))
-    novelty = below - below**2 / whole - along**2
+    novelty = below * (1 - below / whole) - along**2
     gains = overlap**2 / np.where(novelty > 1e-9 * whole, novelty, np.inf)
     if not gains.max(initial=0) > 0:
         return None

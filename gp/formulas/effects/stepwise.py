@@ -27,6 +27,8 @@ _TERM_NATS, _NODE_NATS, _KNOT_NATS = 2.0, 1.0, 2.0
 """A little under what the search charges, so that it has the last word."""
 
 _SKEWED = 0.5
+"""From this skewness on, a target may be a product."""
+
 _REFITS, _LARGEST_LOG = 4, 50.0
 _RIDGE, _EXACT = 1e-10, 1e-12
 
@@ -109,7 +111,7 @@ class Stepwise:
         roots = np.sqrt(weights)
         candidates = np.vstack([np.ones(len(roots)), values, more_values])
         candidates *= roots
-        selection = ForwardSelection(candidates, (roots * (target - weights @ target))[None])
+        selection = ForwardSelection(candidates, (roots * (target - target.mean()))[None])
         selection.add(0)
         prices = np.array([math.inf, *self._library_prices, *map(self._price, more)])
         for _ in range(int(min(_MOST_TERMS, self.rows.evidence // 4))):
@@ -154,7 +156,8 @@ class Stepwise:
         evidence = self.rows.tempered_evidence
         if not self.rows.loss.has_scale:
             return evidence
-        return evidence / 2 / max(left, _EXACT * float(weights @ target**2), 1e-300)
+        whole = float(weights @ (target - np.average(target, weights=weights)) ** 2)
+        return evidence / 2 / max(left, _EXACT * whole, 1e-300)
 
     def _price(self, term: Expression) -> float:
         nats = _TERM_NATS + _NODE_NATS * term.size + _KNOT_NATS * len(term.constants())

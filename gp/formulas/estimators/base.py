@@ -50,6 +50,9 @@ _USUAL_ENTRIES = 20
 _MOST_SCORING_SHARE = 0.4
 """Of `max_time`, to keep for that."""
 
+_DERIVING_SHARE = 0.25
+"""Of the time left, for finding steps and tables of effects."""
+
 _SECONDS_AFTER_INTERRUPT = 0.3
 
 _ROWS_PER_SECOND, _FEWEST_ROWS, _HURRIED_SECONDS = 50_000, 512, 0.1
@@ -132,18 +135,20 @@ class FormulaEstimator(FormulaModel):
         written, simplified, functions = self._written_formulas(training)
         settings = self._settings(functions, len(losses))
         earlier = getattr(self, "_warm", {}) if self.warm_start else {}
-        # A saved search must meet the same rows again, whatever the time allowed.
+        # A saved search must meet the same rows and inputs again, whatever the time allowed.
         each = math.inf if self.checkpoint or self.warm_start else clock.max_time / len(losses)
         searches = []
         needed, make_search = self._kind_of_search(training, functions)
+        derives = settings.fit_constants and getattr(self, "template", None) is None
+        deriving = Clock(None if each == math.inf else _DERIVING_SHARE * clock.remaining)
         for output, loss in enumerate(losses):
             seeds = simplified + self._last_formulas(training, output, settings)
             wanted = [*needed, *(i for f in seeds + written for i in f.inputs())]
             sample = training.sample(
                 output, loss, wanted, max(_ROWS_PER_SECOND * each, _FEWEST_ROWS)
             )
-            if each > _HURRIED_SECONDS and self._derives_inputs(clock):
-                sample = with_derived_inputs(training, sample, settings)
+            if derives and each > _HURRIED_SECONDS and not (output and deriving.expired):
+                sample = with_derived_inputs(training, sample, settings, deriving)
             sample = training.extended(sample, {training.features[i]: 0.0 for i in sorted(wanted)})
             place = {feature: variable(index) for index, feature in enumerate(sample.features)}
             y, has_sigma = training.targets[output], training.sigma is not None
@@ -191,11 +196,6 @@ class FormulaEstimator(FormulaModel):
     ) -> tuple[list[int], Callable[..., FormulaSearch]]:
         """The features that each sample must hold, and what makes each output's search."""
         return [], FormulaSearch
-
-    def _derives_inputs(self, clock: Clock) -> bool:
-        """Saved trees index the inputs, so if they may be resumed those can't depend on time."""
-        has_time = self.checkpoint or self.warm_start or clock.remaining > clock.elapsed
-        return bool(self.fit_constants and has_time and getattr(self, "template", None) is None)
 
     def _keep(
         self,
