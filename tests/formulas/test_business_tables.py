@@ -125,6 +125,14 @@ def test_smooth_laws_get_no_derived_inputs(X, law):
         assert not any(f.is_derived for f in model.fit(inputs, law(X[:, 0])).features_)
 
 
+def test_a_heavy_tail_is_no_jump(rng):
+    for _ in range(5):
+        X = 10 ** rng.uniform(-1, 1, (1000, 3))
+        model = SymbolicRegressor(generations=2, population_size=50, functions=["max"])
+        model.set_params(random_state=0).fit(X, X[:, 0] * X[:, 1] ** 2 / X[:, 2] ** 3)
+        assert not any(feature.is_derived for feature in model.features_)
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1e-100, 0), (1e100, 0), (1, 1e9)])
 def test_a_step_is_found_in_any_units(rng, scale, shift):
     table = pd.DataFrame({"x": rng.uniform(0, 10, 400), "town": rng.choice(TOWNS[:4], 400)})

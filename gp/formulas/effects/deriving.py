@@ -44,7 +44,10 @@ _FEWEST_TURNS = 1.5
 _STEP_NATS, _JUMP_NATS = 4.0, 8.0
 """For a threshold; and what a step must gain over a ramp to show that the target really jumps."""
 
-_HINT_NATS = 1.0
+_JUMP_ERRORS = 2.2
+"""In standard errors, that same gain."""
+
+_HINT_NATS, _HINT_ERRORS = 1.0, 1.5
 """A gain over a ramp that is worth a closer look."""
 
 _STEP_ROWS = 2.5
@@ -103,6 +106,11 @@ def _jumps(columns: "_Columns", link: Stepwise, clock: Clock) -> dict[Feature, f
     """Measurements mostly have none, and a quick look at each column shows that."""
     has_jump = _Backfitting(columns, link, link.constant(), {}).has_jump()
     return _backfitted(columns, [link], clock).proven() if has_jump else {}
+
+
+def _is_gain(by_row: Floats, nats: float = _JUMP_NATS, errors: float = _JUMP_ERRORS) -> bool:
+    """Whether the rows gain so many nats, and not through a few rows in a heavy tail."""
+    return bool(by_row.sum() > max(nats, errors * np.linalg.norm(by_row)))
 
 
 class _Columns:
@@ -212,20 +220,19 @@ class _Backfitting:
         return found
 
     def has_jump(self) -> bool:
-        """Whether some step alone adds plainly to a line, and more than its ramp does."""
+        """Whether some step adds plainly to a line, and more than its ramp does."""
         for step, _, _ in self._steps():
-            x = self.columns.cells[step.column]
-            if np.isfinite(x).all():
-                values, target = step.values(x), self._without(step.column)
-                roots, line = np.sqrt(self._weights), (x - x.mean()) / np.ptp(x)
-                misfits = []
-                for form in (values, as_ramp(x, values), line):
-                    design = np.array([np.ones(len(x)), line, form]).T * roots[:, None]
-                    fitted = design @ np.linalg.lstsq(design, roots * target)[0]
-                    misfits.append(np.sum((roots * target - fitted) ** 2))
-                gains = len(x) / 2 * (1 - misfits[0] / np.array(misfits[1:]))
-                if (gains > [_HINT_NATS, _JUMP_NATS]).all():
-                    return True
+            x, roots = self.columns.cells[step.column], np.sqrt(self._weights)
+            if not np.isfinite(x).all():
+                continue
+            values, line = step.values(x), (x - x.mean()) / np.ptp(x)
+            target, squares = roots * self._without(step.column), []
+            for form in (values, as_ramp(x, values), line):
+                design = np.array([np.ones(len(x)), line, form]).T * roots[:, None]
+                squares.append((target - design @ np.linalg.lstsq(design, target)[0]) ** 2)
+            own, ramp, plain = np.array(squares) * len(x) / 2 / squares[-1].sum()
+            if _is_gain(ramp - own, _HINT_NATS, _HINT_ERRORS) and _is_gain(plain - own):
+                return True
         return False
 
     def _steps(self) -> Iterator[tuple[Feature, float, float]]:
@@ -261,8 +268,8 @@ class _Backfitting:
         smooth = replace(link, rows=replace(link.rows, inputs=inputs))
         other = smooth.fitted(self.found.terms, self.found.total)
         target, _ = link.working(self.found.total)
-        rise = self._weights @ ((target - other.total) ** 2 - (target - self.found.total) ** 2)
-        return bool(rise > _JUMP_NATS)
+        rises = (target - other.total) ** 2 - (target - self.found.total) ** 2
+        return _is_gain(self._weights * rises)
 
     def _with(self, offers: Mapping[Feature, float]) -> Sample:
         rows, cells = self.columns.rows, self.columns.cells
