@@ -255,6 +255,17 @@ def test_gaps_and_new_categories(written):
         np.testing.assert_allclose(written.predict(rows), [-7, 5, np.nan])
 
 
+def test_where_some_amounts_go_missing_any_may(rng):
+    table = pd.DataFrame(rng.uniform(0, 10, (300, 2)), columns=["sales", "stock"])
+    table = table.assign(town=rng.choice(TOWNS[:2], 300), stock=table["stock"].shift(9))
+    y = 2 * table["sales"] + 9 * (table["sales"] > 7) + rng.normal(0, 0.5, 300)
+    model = SymbolicRegressor(**QUICK).fit(table, y)
+    assert "(sales > 7)" in model.export_text()
+    with pytest.warns(UserWarning, match="'sales' has a gap in 1 row"):
+        predicted = model.predict(table.head(1).assign(sales=np.nan))
+    assert predicted == pytest.approx(2 * table["sales"].median(), abs=0.3)
+
+
 def test_sympy_computes_what_predict_does(written):
     values = {"x": 8, "g=a": 0, "g=b": 1, "g=c": 0, "g=d": 0}
     assert written.sympy().subs({sympy.Symbol(k): v for k, v in values.items()}) == 7

@@ -149,6 +149,15 @@ def choose_features(frame: pd.DataFrame, names: Sequence[str], rows: Rows) -> li
             found = _numeric(index, column, as_numbers(column, names[index]), rows)
         firsts.append(found[0])
         extras += found[1:]
+    numbers = [feature for feature in firsts if not feature.is_indicator]
+    # Where some of a record's amounts go missing, any may, though no training row shows it.
+    if len(numbers) < len(firsts) and any(feature.value is not None for feature in numbers):
+        for feature in (f for f in numbers if f.kind == "number" and f.value is None):
+            values = as_numbers(frame.iloc[rows.indices, feature.column], names[feature.column])
+            if len(np.unique(values)) > MOST_CATEGORIES:
+                firsts[feature.column] = Feature(
+                    feature.column, value=_median(values, rows.weights)
+                )
     return firsts + extras
 
 
@@ -169,8 +178,17 @@ def _numeric(
     known = ~np.isnan(values)
     if not known.any():
         return [Feature(index, kind, 0.0)]
-    median = np.quantile(values[known], 0.5, weights=rows.weights[known], method="inverted_cdf")
-    return [Feature(index, kind, float(median)), Feature(index, "missing")]
+    median = _median(values[known], rows.weights[known])
+    return [Feature(index, kind, median), Feature(index, "missing")]
+
+
+def _median(values: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def takes_gaps(feature: Feature, features: Sequence[Feature], had_gaps: bool) -> bool:
+    """Whether an indicator or a derived input is 0 on a gap. Otherwise it is undefined there."""
+    return had_gaps or (feature.is_step and features[feature.column].value is not None)
 
 
 def reader(
@@ -209,7 +227,8 @@ def only_used(
     Each column keeps its first feature, so that input `i` still comes from column `i`.
     """
     kept = {index: features[index] for index in sorted({*range(n_columns), *used})}
-    for index in kept.keys() - used:
+    stepped = {features[index].column for index in used if features[index].is_step}
+    for index in kept.keys() - used - stepped:
         kind = features[index].kind
         kept[index] = Feature(index, "missing" if kind == "equals" else kind)
     return kept

@@ -9,8 +9,9 @@ from gp.formulas.effects.safeguards import fewest_rows, is_nearly_exact, may_fai
 from gp.formulas.expression.tree import Expression, call, number, variable
 from gp.numeric.primitives import Function
 
-_LONG_TAIL = 3.5
-"""A long tail ends so many interquartile ranges beyond the median."""
+_LONG_TAIL, _LOPSIDED = 3.5, 2.0
+"""A long tail ends so many interquartile ranges from the median, or so many times as far as the
+other end."""
 
 _RUNAWAY = 0.7
 """An exponent runs away if it gains this much as a column goes one range beyond its end.
@@ -50,7 +51,8 @@ def _tamed(exponent: Expression, sample: Sample) -> Expression:
     for index in set(exponent.inputs()) - sample.derived.keys():
         values, end = sample.inputs[index], sample.high[index]
         low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
-        if not 0 < _LONG_TAIL * (high - low) < end - middle:
+        is_lopsided = end - middle > _LOPSIDED * (middle - sample.low[index])
+        if not (low < high and (is_lopsided or end - middle > _LONG_TAIL * (high - low))):
             continue
         at_end, beyond = (
             sample.values_of(_with(exponent, {index: number(value)}))

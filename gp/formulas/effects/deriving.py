@@ -53,7 +53,7 @@ _HINT_NATS, _HINT_ERRORS = 1.0, 1.5
 _STEP_ROWS = 2.5
 """A threshold is chosen to suit its rows, so each side needs this many times the usual fewest."""
 
-_TEMPERED_IN_FULL = 0.3
+_TEMPERED_IN_FULL = 0.35
 """Up to this unexplained share of the loss."""
 
 _EXACT = 1e-10

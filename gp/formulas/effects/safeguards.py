@@ -23,6 +23,7 @@ _AS_FEW = 0.5
 """A term may rest on this share of the number of rows that the target's own variance rests on."""
 
 _WAVES = "sin", "cos", "tan"
+_UNBOUNDED = "mul", "exp", "max", "abs", "square"
 _PARTIAL = "log", "log10", "sqrt", "pow", "div", "asin", "acos"
 
 
@@ -53,12 +54,17 @@ def rests_on_few(centred: Floats, sample: Sample) -> Any:
 
 
 def _effects(formula: Expression) -> Iterator[Expression]:
-    """The terms of a sum, and of any sum that it multiplies or exponentiates."""
+    """The terms of a sum, and of those parts of them whose largest values pass through."""
     for term in formula.terms():
         yield term
-        for part in term.arguments if term.name in ("mul", "exp") else ():
-            if term.name == "exp" or part.name in ("add", "sub", "exp"):
+        is_open = term.name in _UNBOUNDED or (term.name == "min" and not _has_number(term))
+        for part in term.arguments if is_open else ():
+            if part.function:
                 yield from _effects(part)
+
+
+def _has_number(node: Expression) -> bool:
+    return any(part.value is not None for part in node.arguments)
 
 
 class _Safeguard(Constraint):

@@ -20,7 +20,8 @@ from evosearch.export.model import Exportable
 from evosearch.export.outputs import Outputs
 from evosearch.learning.columns import Category, column_names
 from evosearch.learning.model import Functions, ReadableModel
-from gp.formulas.data.features import Feature, only_used
+from evosearch.learning.reading import warn_of_unseen
+from gp.formulas.data.features import Feature, only_used, takes_gaps
 from gp.formulas.estimators.storage import (
     Stored,
     StoredEntry,
@@ -156,8 +157,15 @@ class FormulaModel(Exportable, ReadableModel):
         used = {index: self.features_[index] for index in _inputs_of(formulas)}
         columns = {feature.column for feature in used.values()}
         table, n_rows = self._read_columns(X, warn_of_gaps=False, columns=columns)
+        for column in sorted(columns):
+            own = self.features_[column]
+            if own.value is not None and not own.is_indicator:  # No NaN will show such a gap.
+                warn_of_unseen(self.columns_[column], table[column], gaps=True)
         values = {
-            i: f.values(table[f.column], self.columns_[f.column].gaps) for i, f in used.items()
+            i: f.values(
+                table[f.column], takes_gaps(f, self.features_, self.columns_[f.column].gaps)
+            )
+            for i, f in used.items()
         }
         return values, n_rows
 

@@ -10,7 +10,7 @@ from evosearch.export.outputs import Outputs
 from evosearch.export.terms import Term
 from evosearch.learning.description import ColumnDescription
 from gp.formulas.data.calendar import CYCLES
-from gp.formulas.data.features import STEP_SIGNS, Feature
+from gp.formulas.data.features import STEP_SIGNS, Feature, takes_gaps
 from gp.formulas.expression.tree import Expression
 from gp.numeric.primitives import Function
 
@@ -30,8 +30,9 @@ def lower(
     """The formula's value, which is undefined where `predict` gives NaN."""
     value = formula.fold(t.constant, cache(lambda index: _input(features[index])), _call)
     used = map(features.__getitem__, formula.inputs())
-    compared = {f.column for f in used if f.kind == "equals" or f.is_derived}
-    new_gap = t.any_of(t.is_gap(column) for column in sorted(compared) if not columns[column].gaps)
+    compared = [f for f in used if f.kind == "equals" or f.is_derived]
+    strict = {f.column for f in compared if not takes_gaps(f, features, columns[f.column].gaps)}
+    new_gap = t.any_of(map(t.is_gap, sorted(strict)))
     return t.cases([(new_gap, t.UNDEFINED)], t.finite(value))
 
 

@@ -59,7 +59,7 @@ class Polisher:
             fitter=Fitter(language, self.shifts.apply(sample), np.float64, room),
             y=sample.y,
             precision=exactness.precision_of(sample.y),
-            complexity=Complexity(language, sample.derived),
+            complexity=Complexity(language, sample.derived, sample.everyday),
             noise_models=noise_models,
             allows_strays=allows_strays and may_have_strays(sample.y),
         )

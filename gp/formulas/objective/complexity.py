@@ -44,6 +44,9 @@ _PRICES = {
     **dict.fromkeys(("sin", "cos"), (4.5, _Kind.PERIODIC)),
     **dict.fromkeys(("tan", "asin", "acos"), (5.0, _Kind.PERIODIC)),
 }
+_RARE_IN_RECORDS = {"tanh": 4.0, "asin": 4.0, "abs": 3.0, "exp": 2.0, "pow": 1.5, "div": 1.0}
+"""Further nats on an everyday table, where these mostly imitate a step or a hinge."""
+
 _USER_FUNCTION = 1.5, _Kind.TRANSCENDENTAL
 """A user who names a function expects to see it."""
 
@@ -99,7 +102,9 @@ _TYPICAL_SLOPPINESS = 30.0
 class Complexity:
     """Prices the formulas of a language. Each use of a `derived` input costs its own nats more."""
 
-    def __init__(self, language: Language, derived: Mapping[int, float] | None = None) -> None:
+    def __init__(
+        self, language: Language, derived: Mapping[int, float] | None = None, everyday: bool = False
+    ) -> None:
         per_input = INPUT_NATS, _Kind.LINEAR
         priced = [
             _PRICES.get(node.name, _USER_FUNCTION) if node.arity else per_input
@@ -110,6 +115,8 @@ class Complexity:
         used = np.arange(1, len(language.pset.arguments) + 1)
         self._subsets = np.append(0.0, np.cumsum(np.log(used[::-1] / used)))
         self._prices = np.array([0.0, *(price for price, _ in priced)])
+        if everyday:
+            self._prices[1:] += [_RARE_IN_RECORDS.get(node.name, 0) for node in language.nodes[1:]]
         for index, nats in (derived or {}).items():
             self._prices[language.first_argument + index] += nats
         self._kinds = np.array([_Kind.LINEAR, *(kind for _, kind in priced)], np.int64)
