@@ -55,6 +55,8 @@ def constants_rows(model: Any) -> list[list[str]]:
 
 def _label(constant: Any) -> str:
     group = getattr(constant, "group", None)
+    if units := getattr(constant, "units", ""):
+        return f"{constant.name} ({printable(units)})"
     return str(constant.name) if group is None else f"{constant.name} for {printable(str(group))}"
 
 

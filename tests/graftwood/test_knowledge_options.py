@@ -43,6 +43,13 @@ def test_numbered_groups_are_fitted_and_predicted(run, write, tmp_path):
     assert "no constants for" in run("predict", out, write("x,run\n10,3\n", "new.csv")).err
 
 
+def test_constants_are_shown_with_their_units(run, kinetics):
+    given = "--template", "Vmax*S/(Km + S)", "--units", "S=mM", "--target-units", "umol/min"
+    shown = run("fit", kinetics, "-t", "rate", *given, "--hold-back", 0).out
+    assert "Km (mM)" in shown
+    assert "mol/min)" in shown
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

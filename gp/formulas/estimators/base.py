@@ -138,8 +138,8 @@ class FormulaEstimator(FormulaModel):
         # A saved search must meet the same rows and inputs again, whatever the time allowed.
         each = math.inf if self.checkpoint or self.warm_start else clock.max_time / len(losses)
         searches = []
-        needed, make_search = self._kind_of_search(training, functions)
-        derives = settings.fit_constants and getattr(self, "template", None) is None
+        needed, make_search = self._kind_of_search(training, functions, titles)
+        derives = settings.fit_constants and self._may_derive_inputs()
         deriving = Clock(None if each == math.inf else _DERIVING_SHARE * clock.remaining)
         for output, loss in enumerate(losses):
             seeds = simplified + self._last_formulas(training, output, settings)
@@ -191,8 +191,11 @@ class FormulaEstimator(FormulaModel):
                 self._keep(training, searches, titles, keys, Clock(_SECONDS_AFTER_INTERRUPT))
             raise
 
+    def _may_derive_inputs(self) -> bool:
+        return True
+
     def _kind_of_search(
-        self, training: Training, functions: Sequence[Function]
+        self, training: Training, functions: Sequence[Function], titles: list[str]
     ) -> tuple[list[int], Callable[..., FormulaSearch]]:
         """The features that each sample must hold, and what makes each output's search."""
         return [], FormulaSearch
@@ -220,7 +223,7 @@ class FormulaEstimator(FormulaModel):
         self.logbook_ = _joined_logbook(searches)
 
     def _front(self, training: Training, output: int, search: FormulaSearch, most: int) -> Front:
-        answer, loss = search.finisher.answer, search.sample.loss.as_reported()
+        answer, loss = search.answer, search.sample.loss.as_reported()
         found = [one.substitute(search.sample.features) for one in answer.formulas[:most]]
         threads = count_threads(self.n_jobs)
         errors = training.losses([one.formula for one in found], output, loss, threads)
@@ -324,7 +327,7 @@ def _suits(derived: Feature, features: Sequence[Feature]) -> bool:
 
 
 def _findings(training: Training, search: FormulaSearch) -> Findings:
-    answer, features = search.finisher.answer, search.sample.features
+    answer, features = search.answer, search.sample.features
     rivals = [
         rival._replace(formula=rival.formula.substitute(lambda index: variable(features[index])))
         for rival in answer.rivals

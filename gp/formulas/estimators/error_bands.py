@@ -41,6 +41,7 @@ class ErrorBands(FormulaModel):
                 "standard_error": np.sqrt(np.diag(estimate.covariance)),
                 "shown": np.array([shown[place] for place in estimate.places], float),
             }
+            columns |= {"units": estimate.units} if estimate.units else {}
             table = pd.DataFrame(columns).iloc[list(distinct.values())].reset_index(drop=True)
             tables.append(table.assign(name=list(distinct)))
         return one_or_all(tables)

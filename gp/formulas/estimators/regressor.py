@@ -43,6 +43,9 @@ class SymbolicRegressor(RegressorMixin, GroupedModel, InformedEstimator):
         bounds: Limits on some of them, such as `{"Km": (0, None)}`.
         constants_by: A column that names groups, such as experiments. They get one form, each of
             whose constants is either shared or fitted for each group, as the rows say.
+        units: The columns' units, such as `{"v": "m/s"}`, or "header" to take them from names such
+            as "speed (m/s)". Every formula is then dimensionally consistent.
+        target_units: The target's, such as "J". For a pure number, give "".
         monotonic: For some columns, 1 if the formula may never fall as they rise, or -1 if it may
             never rise. This is proved over the ranges that the columns have in training.
         positive: Whether the formula must be proved never to be negative over those ranges.
@@ -87,6 +90,8 @@ class SymbolicRegressor(RegressorMixin, GroupedModel, InformedEstimator):
         fixed: Mapping[str, float] | None = None,
         bounds: Bounds | None = None,
         constants_by: str | None = None,
+        units: Mapping[str, str] | str | None = None,
+        target_units: str | None = None,
         monotonic: Mapping[str, int] | None = None,
         positive: bool = False,
         require: Sequence[str] | None = None,

@@ -65,6 +65,7 @@ class Estimate(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
         freedom: The degrees of freedom of the noise's size.
         scatter: A new measurement's standard deviation is `scatter * abs(value)**(power/2)`.
         names: The user's names for them, or empty ones. A name may stand in several places.
+        units: Each one's units as text, if the columns had some.
         groups: The constants, in place of all the above, if they were fitted by group.
     """
 
@@ -75,6 +76,7 @@ class Estimate(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
     scatter: NonNegative
     power: Annotated[float, msgspec.Meta(ge=0, le=2)]
     names: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
     groups: GroupEstimate | None = None
 
     @property
@@ -98,7 +100,7 @@ class Estimate(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
         if self.groups:
             self.groups.check(formula, features)
         lengths = {len(self.places), len(self.values), len(self.root), *map(len, self.root)}
-        lengths.add(len(self.names or self.places))
+        lengths |= {len(self.names or self.places), len(self.units or self.places)}
         if len(lengths) > 1 or not set(self.places) <= formula.constants().keys():
             raise ValueError("A formula's errors don't match its constants.")
 

@@ -141,6 +141,7 @@ class GroupSearch(CompositeSearch):
             best = few.likeliest(min(tried.values(), key=_length)[1], few.noise_models)
             if best.noise is not noise:
                 fits = [few.likeliest(fit, [best.noise]) for _, fit in tried.values()]
+                fits = [few.sharing(fit, tries=1) for fit in fits]
                 tried = {fit.form.expression: (self._length(few, fit), fit) for fit in fits}
             if clock.expired or not best.misfit < math.inf:
                 break

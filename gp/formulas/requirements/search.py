@@ -53,7 +53,10 @@ class RequiredSearch(FormulaSearch):
 
     def _use(self, sample: Sample) -> None:
         super()._use(sample)
-        self.finisher = _Finisher(self.polisher, self.settings, self._written, self.requirements)
+        self.finisher = self._new_finisher()
+
+    def _new_finisher(self) -> "RequiredFinisher":
+        return RequiredFinisher(self.polisher, self.settings, self._written, self.requirements)
 
     def _main_search(self, seeds: Sequence[Expression]) -> MainSearch:
         search = super()._main_search(seeds)
@@ -83,7 +86,7 @@ class _Scorer(Scorer):
         with np.errstate(all="ignore"):
             breaches = sum(one.plainly_broken(own, outputs) for one in self.requirements.each)
             if self.requirements.anchors:
-                anchors = _moved(self.requirements.anchors, self.rescaling)
+                anchors = moved_anchors(self.requirements.anchors, self.rescaling)
                 misses = self._misses(own, anchors)
                 breaches += ~np.isfinite(misses)
                 scores.loss[scored] += np.where(np.isfinite(misses), misses, 0.0)
@@ -103,7 +106,7 @@ class _Scorer(Scorer):
         return np.where(np.logical_or.reduceat(unknown, starts[:-1]), np.inf, misses)
 
 
-class _Finisher(Finisher):
+class RequiredFinisher(Finisher):
     def __init__(
         self,
         polisher: Polisher,
@@ -197,10 +200,10 @@ class _Finisher(Finisher):
     @cached_property
     def _shifted_anchors(self) -> Anchors | None:
         anchors = self.requirements.anchors
-        return anchors and _moved(anchors, self.polisher.shifts)
+        return anchors and moved_anchors(anchors, self.polisher.shifts)
 
 
-def _moved(anchors: Anchors, rescaling: Rescaling) -> Anchors:
+def moved_anchors(anchors: Anchors, rescaling: Rescaling) -> Anchors:
     shifts, scales = rescaling.shifts[:, None], rescaling.scales[:, None]
     moved = (np.vstack([anchors.inputs, anchors.y]) - shifts) / scales
     return Anchors(moved[:-1], moved[-1], anchors.tolerance / rescaling.scales[-1])

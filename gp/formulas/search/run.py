@@ -17,7 +17,7 @@ from evosearch.state import SearchState
 from gp.formulas.data.rescaling import Rescaling
 from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression, formula_at
-from gp.formulas.finishing.finisher import Finisher
+from gp.formulas.finishing.finisher import Answer, Finisher
 from gp.formulas.finishing.polishing import Polisher
 from gp.formulas.objective.fitter import Fitter
 from gp.formulas.objective.noise import NoiseModel
@@ -81,6 +81,7 @@ class FormulaSearch:
     ) -> None:
         self.settings = settings
         self.result: Result | None = None
+        self.convert: Callable[[Answer], Answer] | None = None
         self._language = Language(primitive_set(settings.functions, len(sample.inputs)))
         self._noise = noise_models, allows_strays
         self._seeds, self._written = seeds, written
@@ -127,6 +128,11 @@ class FormulaSearch:
             self._finish(search, interrupt.result, Clock(_SECONDS_AFTER_INTERRUPT))
             raise KeyboardInterrupt from None
         self._finish(search, self.result, clock)
+
+    @property
+    def answer(self) -> Answer:
+        """The finisher's, put through `convert` if the sample's units are not the table's."""
+        return self.convert(self.finisher.answer) if self.convert else self.finisher.answer
 
     @property
     def has_answer(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 
 import numpy as np
@@ -52,7 +52,7 @@ class PartsSearch(TemplateSearch):
                 {i: variable(at) for at, i in enumerate(inputs)}.__getitem__
             )
             sample = filler.working_sample(current if is_later else first, k)
-            make = self._part_search(k)
+            make = self.part_searches.get(k, FormulaSearch)
             search = self._inner_search(make, sample, [EVEN], [own] * is_later, n_searches)
             answer = self._run_inner(search, clock, _SEARCH_SHARE / (n_searches - turn), seed, path)
             formulas = [
@@ -71,8 +71,10 @@ class PartsSearch(TemplateSearch):
             current = min(found, key=filler.score)
         return self._best_of(filler, found, current)
 
-    def _part_search(self, k: int) -> MakeSearch:
-        return FormulaSearch
+    @cached_property
+    def part_searches(self) -> dict[int, MakeSearch]:
+        """What searches for each part, where that is no ordinary search."""
+        return {}
 
     def _best_of(self, filler: Filler, found: list[Filled], best: Filled) -> Answer:
         """The noise model was chosen for the polynomials, so it is chosen again."""

@@ -1,6 +1,6 @@
 """The options that tell a formula's search what is already known."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any
 
 import typer
@@ -27,6 +27,11 @@ Bounds = Annotated[
 ConstantsBy = Annotated[
     str | None, _option("COLUMN", "One form for all these groups, with constants for each.")
 ]
+Units = Annotated[
+    list[str] | None,
+    _option("COLUMN=UNITS", "Such as v=m/s. Repeatable. 'header' reads names like 'v (m/s)'."),
+]
+TargetUnits = Annotated[str | None, _option("UNITS", "The target's, or 1 for a pure number.")]
 Positive = Annotated[
     bool, typer.Option("--positive", help="It is never negative.", rich_help_panel=_PANEL)
 ]
@@ -58,6 +63,13 @@ def points(given: list[str] | None, names: list[str]) -> list[tuple[dict[str, fl
         point = dict(zip(columns(list(cells), names), numbers, strict=True))
         found.append((point, _number(value, usage)))
     return found
+
+
+def units(given: list[str] | None, names: list[str], fixed: Collection[str]) -> Any:
+    if given == ["header"]:
+        return "header"
+    pairs = _pairs(given, "--units takes COLUMN=UNITS, such as v=m/s, or the word header")
+    return {name if name in fixed else columns([name], names)[0]: text for name, text in pairs}
 
 
 def nesting_limits(given: list[str] | None) -> dict[str, dict[str, int]]:

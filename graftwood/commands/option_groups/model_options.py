@@ -77,6 +77,8 @@ class ModelOptions:
     fixed: knowledge_options.Fixed = None
     bounds: knowledge_options.Bounds = None
     constants_by: knowledge_options.ConstantsBy = None
+    units: knowledge_options.Units = None
+    target_units: knowledge_options.TargetUnits = None
     positive: knowledge_options.Positive = False
     require: knowledge_options.Require = None
     through: knowledge_options.Through = None
@@ -90,7 +92,7 @@ class ModelOptions:
         from graftwood.tasks import as_target, choose_model
 
         for_classes = self.balanced or self.cost or self.min_precision or self.objective
-        for_numbers = measured or self.noise or self.template or self.constants_by
+        for_numbers = measured or self.noise or self.template or self.constants_by or self.units
         kind = Kind.formula if self.kind == Kind.auto and for_numbers else self._kind()
         model = choose_model(y, kind, None if for_classes else X)
         known = model.get_params()
@@ -100,6 +102,7 @@ class ModelOptions:
             start = "initial_rules", [read_rule_text(path) for path in self.start or ()]
         labels = as_target(y, model)
         groups = self.constants_by and knowledge_options.columns([self.constants_by], list(X))[0]
+        fixed = knowledge_options.fixed_values(self.fixed)
         asked = [
             ("--max-size", "max_size" if "max_size" in known else "max_conditions", self.max_size),
             ("--functions", "functions", names),
@@ -113,9 +116,11 @@ class ModelOptions:
             ("--population", "population_size", self.population),
             ("--generations", "generations", self.generations),
             ("--template", "template", self.template),
-            ("--fixed", "fixed", knowledge_options.fixed_values(self.fixed)),
+            ("--fixed", "fixed", fixed),
             ("--bounds", "bounds", knowledge_options.ranges(self.bounds)),
             ("--constants-by", "constants_by", groups),
+            ("--units", "units", knowledge_options.units(self.units, list(X.columns), fixed)),
+            ("--target-units", "target_units", self.target_units),
             ("--positive", "positive", self.positive),
             ("--require", "require", knowledge_options.columns(self.require, list(X.columns))),
             ("--through", "through", knowledge_options.points(self.through, list(X.columns))),

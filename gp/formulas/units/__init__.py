@@ -1,0 +1,1 @@
+"""Physical units: reading them, keeping formulas consistent, and searching with fewer inputs."""
