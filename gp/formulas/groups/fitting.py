@@ -101,7 +101,7 @@ class GroupLikelihood(Likelihood):
     def sharing(self, fit: GroupFit, tries: int) -> GroupFit:
         """Share one constant after another, while the groups don't plainly differ in it."""
         while fit.misfit < math.inf:
-            means, _, scatters = self._pooled(fit)
+            means, scatters = self._pooled(fit)
             varying = np.flatnonzero(~fit.shared)
             for k in varying[np.argsort(scatters[varying], kind="stable")][:tries]:
                 trial = self._with_shared(fit, k, means[k])
@@ -118,10 +118,18 @@ class GroupLikelihood(Likelihood):
         """The nats for the rows and the constants, to compare forms by."""
         if not fit.misfit < math.inf:
             return math.inf
-        means, precisions, _ = self._pooled(fit)
-        digits = FITTED_NATS + 0.5 * np.log1p(means**2 * precisions)
-        varying = (~fit.shared).sum() * self._varying_nats / self._untempering
-        return fit.misfit + float(digits.sum() + varying)
+        problem, own = self.problem(fit.form, fit.weights), ~fit.shared
+        information = problem.normal_equations(fit.table)[0] / self._variance(problem, fit)
+        typical = _digits(information.sum(axis=0), np.median(fit.table, axis=0))
+        # Each further group's values cost the digits that tell them from the others'.
+        further = _digits(information, own * fit.table.std(axis=0)).mean() * (self.n_groups - 1)
+        varying = (
+            max(further, own.sum() * self._varying_nats if own.any() else 0) / self._untempering
+        )
+        return fit.misfit + FITTED_NATS * len(own) + float(typical + varying)
+
+    def _variance(self, problem: GroupedSquares, fit: GroupFit) -> float:
+        return max(float(problem.losses(fit.table).sum()) / self.sample.evidence, 1e-300)
 
     def _with_shared(self, fit: GroupFit, k: int, value: float) -> GroupFit:
         shared, table = fit.shared | (np.arange(len(fit.shared)) == k), fit.table.copy()
@@ -132,10 +140,10 @@ class GroupLikelihood(Likelihood):
         table = _better(problem, *(problem.projected(one, ~shared) for one in (table, typical)))
         return self.refit(fit.form, table, shared, fit.noise, ROUGH)
 
-    def _pooled(self, fit: GroupFit) -> tuple[Floats, Floats, Floats]:
-        """Each constant's weighted mean over the groups, its precision, and Wald's statistic."""
+    def _pooled(self, fit: GroupFit) -> tuple[Floats, Floats]:
+        """Each constant's weighted mean over the groups, and Wald's statistic for its scatter."""
         problem = self.problem(fit.form, fit.weights)
-        variance = max(problem.losses(fit.table).sum() / self.sample.evidence, 1e-300)
+        variance = self._variance(problem, fit)
         with np.errstate(all="ignore"):
             variances = variance * np.sum(
                 problem.covariance_roots(fit.table, fit.shared) ** 2, axis=2
@@ -143,7 +151,7 @@ class GroupLikelihood(Likelihood):
             precisions = (1 / variances).clip(1e-150, 1e150)
             means = np.average(fit.table, axis=0, weights=precisions)
             scatters = np.sum(precisions * (fit.table - means) ** 2, axis=0)
-        return means, np.where(fit.shared, precisions[0], precisions.sum(axis=0)), scatters
+        return means, scatters
 
     @property
     def _varying_nats(self) -> float:
@@ -170,3 +178,10 @@ def best_starts(problem: GroupedSquares, pool: Floats, own: Flags) -> Floats:
 def _better(problem: GroupedSquares, *tables: Floats) -> Floats:
     best = np.argmin([problem.losses(table) for table in tables], axis=0)
     return np.array(tables)[best, np.arange(len(best))]
+
+
+def _digits(information: Floats, sizes: Floats) -> Floats:
+    """The nats for constants of these sizes, each as precise as its Fisher information asks."""
+    with np.errstate(all="ignore"):
+        relative = np.nan_to_num(information * np.outer(sizes, sizes), posinf=0.0, neginf=0.0)
+    return np.asarray(np.log1p(np.linalg.eigvalsh(relative).clip(0)).sum(axis=-1) / 2)
