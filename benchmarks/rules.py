@@ -1,13 +1,12 @@
 """Rule lists beside decision trees and gradient boosting, on the same five folds.
 
-Usage: python benchmarks/rules.py DATA tables|bundled|binned|puzzles|ablation|growth [--seed N]
+Usage: python benchmarks/rules.py DATA tables|bundled|binned|puzzles|ablation [--seed N]
 
 DATA holds classification/ and regression/, of CSV files with a last column called `target`.
 Times are CPU seconds. Ours includes reading the columns; the peers get them already encoded.
 """
 
 import argparse
-import resource
 import time
 from functools import partial
 from pathlib import Path
@@ -127,35 +126,21 @@ def puzzles(data, seed):
 
 
 def ablation(data, seed):
+    """Of the search for accuracy. benchmarks/everyday.py has that of the others."""
+    fit = partial(fit_rules, objective="accuracy")
     learners = {
-        "seeded": partial(fit_rules, generations=1),
-        "seeded × 20": partial(fit_rules, generations=1, population_size=320),
-        "3 generations": partial(fit_rules, generations=3),
-        "no AA or DC": partial(fit_rules, add_alternative=False, drop_condition=False),
-        "default": fit_rules,
+        "seeded": partial(fit, generations=1),
+        "seeded × 20": partial(fit, generations=1, population_size=320),
+        "3 generations": partial(fit, generations=3),
+        "no AA or DC": partial(fit, add_alternative=False, drop_condition=False),
+        "whole search": fit,
     }
     for group in (read_folder(data), read_bundled()):
         show(cross_validate(group, learners, seed))
 
 
-def growth(data, seed):
-    """Adult, and ten copies of it. Each copy's `fnlwgt` is redrawn, so that no rows merge."""
-    X, y = read(next((data / "classification").glob("adult.csv*")))
-    rng = np.random.default_rng(seed)
-    for copies in (1, 10):
-        table = pd.concat([X] * copies, ignore_index=True)
-        table["fnlwgt"] += rng.integers(1000, size=len(table))
-        start = time.process_time()
-        model = GabilClassifier(random_state=seed).fit(table, np.tile(y, copies))
-        seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF)
-        print(
-            f"{len(table):,} rows: {seconds:.2f} s, {model.n_conditions_} conditions, "
-            f"peak {peak.ru_maxrss / 1024:.0f} MB"
-        )
-
-
 def main():
-    suites = {each.__name__: each for each in (tables, bundled, binned, puzzles, ablation, growth)}
+    suites = {each.__name__: each for each in (tables, bundled, binned, puzzles, ablation)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("suite", choices=suites)

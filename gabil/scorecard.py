@@ -27,7 +27,8 @@ from gabil.scorecards.run import MAX_CLASSES, learn_scorecard
 from gabil.settings import Settings
 from gabil.text import writing
 from gabil.text.binding import find_class
-from gabil.text.reading import Orders, Written, read_scorecard
+from gabil.text.reading import Orders, Written
+from gabil.text.reading_scorecards import read_scorecard
 
 # `risk_table_` leaves out the totals whose chances are nearer to 0 or 1 than this.
 _LEAST_CHANCE = 1e-9
@@ -123,7 +124,8 @@ class ScorecardClassifier(ClassifierMixin, _ScorecardModel):
         verbose: Show a progress bar if above 0.
 
     Attributes:
-        classes_: The classes, sorted. With two, the points are for the second.
+        classes_: The classes, sorted. With two, the points are for the second, unless the first
+            has under a third of the rows.
         terms_: The `Term`s.
         intercept_: The points that every row starts with.
         risk_table_: A Series of the chance at each whole total. With more than two classes, it has

@@ -26,13 +26,14 @@ _DENSE_ATTRIBUTE, _DENSE_PRECISION = 0.0, 0.4
 # and there are at least so many tests.
 _DENSE_EXCESS, _DENSE_FEWEST = 1.5, 6
 # The spread of a coefficient's prior: in log odds, and in standard deviations of a numeric target.
-_CLASS_PRIOR, _NUMBER_PRIOR = 0.55, 0.5
+_CLASS_PRIOR, _NUMBER_PRIOR, WIDE_PRIOR = 0.55, 0.5, 8.0
+_FEW_ROWS = 100  # Up to this many, the wide prior is tried if the usual one finds nothing.
 # Unless the user says otherwise, a term must apply to this many rows, or to this share of few.
 _MIN_ROWS, _MIN_SHARE = 10, 0.05
 # Terms are chosen on a target whose residuals are clipped at so many standard deviations.
 _STRAY_DEVIATIONS = 2.5
-FIRST_TERM_NATS = 3.0
-"""A sum must beat the constant by this much more than its price, so that noise gives no terms."""
+# A sum must beat the constant by this much more than its price, so that noise gives no terms.
+_FIRST_TERM_NATS = 3.0
 
 
 def run_pilot(
@@ -50,8 +51,13 @@ def run_pilot(
     )
     selection, rng = Selection(table, loss, prices, max_size), np.random.default_rng(0)
     pilot = local_search(selection, [], rng, clock)
-    if pilot.nats > selection.fitted([]).nats - FIRST_TERM_NATS:
-        return selection, pilot
+    if not beats_a_constant(selection, pilot):
+        if numeric or loss.weights.sum() > _FEW_ROWS:
+            return selection, pilot
+        # In a few rows only a very strong effect can show, and the usual prior would rule that out.
+        wide = replace(selection, prices=prices._replace(prior_precision=WIDE_PRIOR**-2))
+        strong = local_search(wide, [], rng, clock)
+        return (wide, strong) if beats_a_constant(wide, strong) else (selection, pilot)
     if isinstance(loss, Normal):
         errors = loss.target - pilot.fit.totals[0]
         reach = _STRAY_DEVIATIONS * math.sqrt(np.average(errors**2, weights=loss.weights))
@@ -64,6 +70,10 @@ def run_pilot(
     else:
         return selection, pilot
     return selection, local_search(selection, pilot.terms, rng, clock)
+
+
+def beats_a_constant(selection: Selection, model: Sum) -> bool:
+    return model.nats < selection.fitted([]).nats - _FIRST_TERM_NATS
 
 
 def _excess_of_unused(table: BinnedTable, model: Sum) -> float:

@@ -28,7 +28,7 @@ _KEYWORDS = "if|elif|elseif|then|else|otherwise|and|or|is|between|above|below|fr
 _MISLEADING = re.compile(
     rf"""[,;{{}}()\[\]<>=≤≥≠→&]|(?<!\S)['"“‘`#]|:(?!\S)|(?<!\S)(?:{_KEYWORDS})(?!\S)"""
     rf"|^(?:not\s|not$|[-+−]?[$€£]?{NUMERAL}$|{DATE}|true$|false$"
-    r"|the highest total|of\b|units? of\b)",
+    r"|the highest total|class [-+−.\d]|of\b|units? of\b)",
     re.IGNORECASE,
 )
 _SIGNS = {">": ">", ">=": "≥", "<": "<", "<=": "≤", "==": "="}

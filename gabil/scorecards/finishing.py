@@ -1,4 +1,4 @@
-"""From a sum on bins to a scorecard on raw numbers: thresholds, knots, and round points."""
+"""From a sum on bins to one on raw numbers, with thresholds and knots where the rows put them."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,23 +10,15 @@ from gabil.additive.fitting import Fit
 from gabil.additive.losses import Floats
 from gabil.additive.selection import Selection, Sum
 from gabil.additive.terms import Term as BinnedTerm
-from gabil.data.orders import for_reader
 from gabil.data.thresholds import settled
-from gabil.data.training import Training
-from gabil.model.conditions import Condition, OneOf, Within, all_hold, merged
-from gabil.model.scorecard import DAY, Line, Risk, Scorecard, Term, as_points
+from gabil.model.conditions import Condition, Within, all_hold, merged
+from gabil.model.scorecard import Line, Term
 from gabil.scorecards.sample import Sample
 
-# The points for one unit of log odds. A card takes the fewest whose rounding adds no more than
-# _ROUNDING_SHARE to the variance of its total.
-_SCALES, _ROUNDING_SHARE = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100), 0.006
-# A line's whole points for each round step may miss its slope by this share.
-_SLOPE_ERROR = 0.1
-_MOST_POINTS_PER_STEP = 6
-_DOUBLING_OF_A_CONSTANT = 10.0  # A card with no terms has no scale of its own.
-_KNOT_STEPS = 4
-# A knot is rounded by up to this share of its standard error, and a coefficient likewise.
-_KNOT_ROUNDING, _COEFFICIENT_ROUNDING = 0.3, 0.5
+_KNOT_STEPS = 4  # The most Gauss-Newton steps on one knot.
+# However vague a knot is, it moves by no more than this share of its column's span.
+_KNOT_REACH = 0.125
+_KNOT_ROUNDING = 0.3  # A knot is rounded by up to this share of its standard error.
 # Where a threshold or a knot lies inside a bin, the search patches the misfit with further terms.
 # The finishing tries to do without such terms until it has failed this many times.
 _PATCH_FAILURES = 2
@@ -47,17 +39,15 @@ class Draft:
 
 @dataclass
 class Finisher:
-    """Turns sums into scorecards.
+    """Makes drafts of sums, and improves them.
 
     Attributes:
         sample: The rows of the search.
         selection: Its prices, with the target as it was observed.
-        shown: The rows with their columns as the user knows them.
     """
 
     sample: Sample
     selection: Selection
-    shown: Training
 
     def draft(self, terms: list[BinnedTerm]) -> Draft:
         return self._refitted(terms, [self._raw(term) for term in terms], None)
@@ -95,16 +85,6 @@ class Finisher:
         terms = draft.terms[:place] + draft.terms[place + 1 :]
         return Draft(self.selection.without(draft.model, place), terms)
 
-    def scorecard(self, draft: Draft) -> Scorecard:
-        """With round points, and with the terms in the order of their columns. It is uncounted."""
-        card = self._for_numbers(draft) if self.sample.target else self._for_classes(draft)
-        terms = sorted(
-            (term for term in card.terms if np.any(term.points)),
-            key=_order,
-        )
-        card = replace(card, terms=tuple(terms))
-        return card.with_tests(lambda test: for_reader(test, self.shown), lambda column: column)
-
     def _raw(self, term: BinnedTerm) -> Term:
         training, attributes = self.sample.training, self.sample.attributes
         conditions = merged(
@@ -123,7 +103,7 @@ class Finisher:
         elif math.isfinite(high):
             line = Line(column, "below", high, step)
         else:
-            reach = scaling.span / 4
+            reach = 2 * _KNOT_REACH * scaling.span
             start = grid.roundest(scaling.middle - reach, scaling.middle + reach)
             line = Line(column, "from", scaling.middle if conditions else start, scaling.span)
         return Term(1.0, tuple(conditions), line)
@@ -223,7 +203,7 @@ class Finisher:
             if (trial := moved(knot + shift)).model.nats >= draft.model.nats:
                 break
             draft = trial
-        reach = min(_KNOT_ROUNDING * error, line.step / 8)
+        reach = min(_KNOT_ROUNDING * error, _KNOT_REACH * line.step)
         if reach < grid.step / 2:  # A knot reads better on one of the column's own steps.
             trial = moved(grid.roundest(knot - grid.step / 2, knot + grid.step / 2))
             if trial.model.nats < draft.model.nats + _SLIGHT_NATS:
@@ -246,88 +226,3 @@ class Finisher:
         information = max(float(own**2 @ ((weighted * slope).sum(axis=1) - shared)), 1e-12)
         score = float(own @ (fit.slopes.residuals * slope).sum(axis=1))
         return line.step * score / information, line.step / math.sqrt(information)
-
-    def _for_numbers(self, draft: Draft) -> Scorecard:
-        fit, target, weights = draft.model.fit, self.sample.target, self.sample.training.weights
-        assert target
-        unit, terms, rest = target.span / 2, [], fit.totals[0].copy()
-        for term, values, coefficient in zip(
-            draft.terms, fit.columns[1:], fit.coefficients[0, 1:], strict=True
-        ):
-            centred = values - np.average(values, weights=weights)
-            error = ((fit.slopes.curvatures[0] * centred**2).sum() + fit.precision) ** -0.5
-            step = DAY if term.line and term.line.column.kind == "time" else 1.0
-            factor = unit * (step / term.line.step if term.line else 1)
-            points = _rounded(coefficient * factor, error * factor)
-            rest -= points / factor * values
-            terms.append(
-                replace(term, points=points, line=term.line and replace(term.line, step=step))
-            )
-        start = target.middle + unit * np.average(rest, weights=weights)
-        error = unit * fit.slopes.curvatures.sum() ** -0.5
-        is_constant = not np.ptp(self.sample.training.target)
-        return Scorecard(target.middle if is_constant else _rounded(start, error), tuple(terms))
-
-    def _for_classes(self, draft: Draft) -> Scorecard:
-        fit, training = draft.model.fit, self.sample.training
-        coefficients = fit.coefficients[:, 1:]
-        if len(coefficients) > 1:  # Only differences matter, so most classes can get no points.
-            coefficients = coefficients - np.sort(coefficients, axis=0)[len(coefficients) // 2]
-        curvatures = fit.slopes.curvatures
-
-        def variance(totals: Floats) -> float:
-            totals = totals - (len(totals) > 1) * totals.mean(axis=0)
-            means = np.average(totals, axis=1, weights=curvatures, keepdims=True)
-            return float((curvatures * (totals - means) ** 2).sum())
-
-        allowed = _ROUNDING_SHARE * variance(fit.totals)
-        for scale in _SCALES:
-            pairs = zip(draft.terms, scale * coefficients.T, strict=True)
-            start = as_points(np.zeros(len(coefficients)), whole=True)
-            zeros = (0.0,) * len(coefficients)
-            risk = Risk(tuple(training.classes), int(len(training.classes) == 2), 1.0, zeros, zeros)
-            card = Scorecard(start, tuple(self._whole(*pair) for pair in pairs), risk)
-            misfit = card.totals(training.table, len(training)).T / scale - fit.totals
-            if variance(misfit) <= allowed and all(np.any(term.points) for term in card.terms):
-                break
-        card = replace(card, terms=tuple(map(self._adding, card.terms)))
-        return replace(card, risk=replace(risk, doubling=_DOUBLING_OF_A_CONSTANT))
-
-    def _adding(self, term: Term) -> Term:
-        """Of a column's two categories, name the one that adds points. The odds make up for it."""
-        test = term.conditions[0] if len(term.columns) == len(term.conditions) == 1 else None
-        if isinstance(test, OneOf) and isinstance(term.points, int) and term.points < 0:
-            cells = self.shown.table[test.column.index]
-            if len(cells.values) == 2 and (cells.codes >= 0).all():
-                other = tuple(v for v in cells.values if (v in test.values) == test.negated)
-                return Term(-term.points, (OneOf(test.column, other),))
-        return term
-
-    def _whole(self, term: Term, points: Floats) -> Term:
-        """Whole points; for a line, the fewest that come near its slope with a round step."""
-        if not term.line:
-            return replace(term, points=as_points(np.rint(points), whole=True))
-        slopes, column = points / term.line.step, term.line.column
-        steepest, grid = float(np.abs(slopes).max()) or 1e-300, self.sample.training.grid(column)
-        unit = DAY if column.kind == "time" else 1.0
-        for most in range(1, _MOST_POINTS_PER_STEP + 1):
-            step = _rounded(most / steepest / unit, _SLOPE_ERROR * most / steepest / unit) * unit
-            if grid.step and (unit == 1 or grid.step == unit):
-                step = float(f"{max(1, round(step / grid.step)) * grid.step:.12g}")
-            whole = np.rint(slopes * step)
-            if np.abs(whole - slopes * step).max() <= _SLOPE_ERROR * steepest * step:
-                break
-        return replace(term, points=as_points(whole, True), line=replace(term.line, step=step))
-
-
-def _order(term: Term) -> tuple[int, list[int], float]:
-    """Single columns first, and the terms on one column from its low end up."""
-    lows = [low for t in term.conditions if isinstance(t, Within) for low, _ in t.intervals]
-    start = term.line.start if term.line else min(lows, default=-math.inf)
-    return len(term.columns), [column.index for column in term.columns], start
-
-
-def _rounded(number: float, error: float) -> float:
-    """The number in the fewest digits that keep it within a share of its error."""
-    choices = (float(f"{number:.{digits}g}") for digits in range(1, 18))
-    return next((x for x in choices if abs(x - number) <= _COEFFICIENT_ROUNDING * error), 0.0)

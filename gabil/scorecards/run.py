@@ -11,7 +11,7 @@ from evosearch.control.result import Result
 from evosearch.parallel.islands import island_size
 from evosearch.parallel.threads import count_threads
 from evosearch.pareto import pareto_front
-from gabil.additive.pilot import FIRST_TERM_NATS, run_pilot
+from gabil.additive.pilot import beats_a_constant, run_pilot
 from gabil.additive.terms import Term as BinnedTerm
 from gabil.data.encoding import allowed_values, choose_attributes
 from gabil.data.orders import ranked, to_ranks
@@ -21,6 +21,7 @@ from gabil.model.operating_point import OperatingPoint
 from gabil.model.scorecard import Scorecard, as_points
 from gabil.scorecards.counting import count_scorecard
 from gabil.scorecards.finishing import Finisher
+from gabil.scorecards.rounding import Rounder
 from gabil.scorecards.sample import RESOLUTION, Sample
 from gabil.scorecards.search import DEFAULT_SIZE, ScorecardSearch
 from gabil.settings import Settings
@@ -63,7 +64,7 @@ def learn_scorecard(
     budget = search.budget(settings.generations, settings.n_islands)
     result = settings.evolve(search.toolbox(), budget, clock, len(rows), fingerprint)
 
-    finisher = Finisher(sample, replace(selection, loss=sample.loss), training)
+    finisher = Finisher(sample, replace(selection, loss=sample.loss))
     best = finisher.draft(search.decode(result.best) if result.best is not None else pilot.terms)
     best = finisher.pruned(best, finisher.selection) if clock.expired else finisher.refined(best)
     constant = finisher.draft([])
@@ -71,13 +72,13 @@ def learn_scorecard(
         free = selection.prices._replace(bit=0.0, attribute=0.0, precision_weight=0.0)
         hint = replace(selection, prices=free, max_size=1).extended(constant.model, [BinnedTerm()])
         best = finisher.draft(hint.terms) if hint else best
-    is_real = best.model.nats < constant.model.nats - FIRST_TERM_NATS
+    is_real = beats_a_constant(finisher.selection, best.model)
     drafts = [best, constant] if is_real else [constant, best]
     while not clock.expired and (limit := int(_FRONT_STEP * best.model.size)):
         best = finisher.pruned(best, replace(finisher.selection, max_size=limit))
         drafts.append(best)
     cards = [
-        _counted(finisher.scorecard(draft), training, point)
+        _counted(Rounder(sample, training).scorecard(draft), training, point)
         for place, draft in enumerate(drafts)
         if place < 2 or not clock.expired
     ]

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 
 from gabil.data.encoding import Clause
 from gabil.data.orders import side_of
@@ -15,6 +17,8 @@ from gabil.model.conditions import Condition, Mask, Within
 from gabil.searches.counting import count_classes, evidence_of, fire, shrunk_chances
 
 _CERTAIN = 100.0  # The log likelihood that an error costs a list which has none.
+# A rule with under this share of the rows may be a patch. It goes if it saves no more than this.
+_PATCH_SHARE, _NATS_PER_CONDITION = 0.02, 2.0
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,28 @@ class Finisher:
         while (place := self.breach(finished)) is not None:
             finished = self._tidy(finished[:place] + finished[place + 1 :], settle=False)
         return finished
+
+    def without_patches(self, clauses: list[Clause]) -> list[Clause]:
+        """A finished list less its small rules, if the others can then do as well.
+
+        A true boundary may lie inside a bin, and the search mends the misfit with small rules on
+        any columns that happen to serve. On the raw numbers, a threshold can move instead.
+        """
+        if not any(isinstance(test, Within) for tests, _ in clauses for test in tests):
+            return clauses
+        counts = self._counts(clauses)
+        large = counts.sum(axis=1) > _PATCH_SHARE * counts.sum()
+        if large[:-1].all():
+            return clauses
+        kept = list(compress(clauses, large))
+        others = self.finish(self.finish([*kept[:-1], ([], kept[-1][1])] if kept else []))
+        spared = sum(len(tests) for tests, _ in clauses) - sum(len(tests) for tests, _ in others)
+        rise = _entropy(self._counts(others)) - _entropy(counts)
+        return others if rise <= _NATS_PER_CONDITION * spared else clauses
+
+    def _counts(self, clauses: list[Clause]) -> Floats:
+        training = self.training
+        return count_classes(fire(clauses, training), len(clauses), training, training.weights)
 
     def breach(self, clauses: list[Clause]) -> int | None:
         """The place of a rule that must go for `min_rows` or `monotonic` to hold."""
@@ -105,6 +131,11 @@ class Finisher:
                 revised.append((rule.conditions, clauses[place][1]))
                 np.putmask(otherwise, matched, place)
         return revised[::-1]
+
+
+def _entropy(counts: Floats) -> float:
+    """The least log loss, in nats, of rules with these counts at [rule, class]."""
+    return float(entr(counts).sum() - entr(counts.sum(axis=1)).sum())
 
 
 def end_with_default(clauses: list[Clause], default: int) -> list[Clause]:

@@ -20,13 +20,14 @@ from gabil.searches.reference import fit_reference, smoothed
 
 # The weight of a bit of description against a bit of data. The last of the loss is seldom noise, so
 # its square root counts too, which lets a list go on until a table without noise is exact.
-_BIT_WEIGHT, _ROOT_WEIGHT = 0.9, 15.0
+_BIT_WEIGHT, _ROOT_WEIGHT = 0.85, 15.0
 # The first prices, from that of a few rules to that of very many.
 _HIGHEST_PRICE, _LOWEST_PRICE, _LOWEST_SMOOTHED_PRICE = 1.3, 0.06, 0.4
 
 # The classes are smoothed unless a list, found in a few quick tries, already describes them in this
 # share of the reference's bits. Such a list is far from the best, so it is judged leniently.
-_CLEAR_WIN = 0.75
+# Where a sum gets most rows right, a list can gain a third by picking off the rest by chance.
+_CLEAR_WIN, _CLEAR_WIN_OVER_A_CONSTANT = 0.65, 0.75
 _TRIAL_PRICES, _TRIAL_BIT_WEIGHT, _TRIAL_ALLOWANCE = (0.5, 0.25, 0.05), 0.55, 6.0
 # With fewer rows for each class, a sum misses effects that a rule can show, and would blur them.
 _ROWS_PER_CLASS = 40
@@ -69,11 +70,12 @@ class LeastLogLoss(MemeticSearch):
         if reference.has_terms and rows.weights.sum() < _ROWS_PER_CLASS * len(rows.classes):
             return self
         rng = np.random.default_rng(0)
+        clear_win = _CLEAR_WIN if reference.has_terms else _CLEAR_WIN_OVER_A_CONSTANT
         for seed, price in enumerate(_TRIAL_PRICES):
             plan = self.seeding_plan(price, 0, rng)
             trial = self.local_search(self.no_rules, self.no_rules, plan, seed)
             bits = trial.data_bits + _TRIAL_BIT_WEIGHT * trial.model_bits - _TRIAL_ALLOWANCE
-            if bits < _CLEAR_WIN * reference.bits:
+            if bits < clear_win * reference.bits:
                 return self
         encoding, data = smoothed(self.encoding, rows, min_rows, reference.chances)
         return replace(self, encoding=encoding, data=data, is_smoothed=True)
@@ -87,11 +89,11 @@ class LeastLogLoss(MemeticSearch):
         return reduce_log_loss(examples, self.data, costs, rules, donors, plan, seed)
 
     def fitness(self, outcome: Outcome) -> float:
-        data = outcome.data_bits + _ROOT_WEIGHT * math.sqrt(outcome.loss)
+        data = outcome.data_bits + self._root_weight * math.sqrt(outcome.loss)
         return data + _BIT_WEIGHT * outcome.model_bits
 
     def price(self, outcome: Outcome) -> float:
-        return _BIT_WEIGHT / (1 + _ROOT_WEIGHT / (2 * math.sqrt(outcome.loss + 1)))
+        return _BIT_WEIGHT / (1 + self._root_weight / (2 * math.sqrt(outcome.loss + 1)))
 
     def first_prices(self) -> NDArray[np.float64]:
         lowest = _LOWEST_SMOOTHED_PRICE if self.is_smoothed else _LOWEST_PRICE
@@ -111,11 +113,19 @@ class LeastLogLoss(MemeticSearch):
         training, others = finisher.training, finisher
         if len(training) > _ROWS_FOR_OTHERS and finisher.min_rows <= 1 and not training.directions:
             others = replace(finisher, training=training.part(slice(_ROWS_FOR_OTHERS)))
-        return [finisher.finish(self.encoding.decode(chosen.rules, training))] + [
+        first = finisher.finish(self.encoding.decode(chosen.rules, training))
+        if not (self.is_smoothed or clock.expired):
+            first = finisher.without_patches(first)
+        return [first] + [
             others.finish(self.encoding.decode(outcome.rules, training))
             for outcome in outcomes
             if outcome is not chosen and not clock.expired
         ]
+
+    @property
+    def _root_weight(self) -> float:
+        """Classes that needed smoothing are noisy, so no list of them will be exact."""
+        return 0.0 if self.is_smoothed else _ROOT_WEIGHT
 
     def _cost_to_a_reader(self, outcome: Outcome) -> float:
         """Each class may need a rule of its own, which is no burden."""

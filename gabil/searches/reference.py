@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from evosearch.control.budget import Clock
-from gabil.additive.pilot import FIRST_TERM_NATS, run_pilot
+from gabil.additive.pilot import WIDE_PRIOR, beats_a_constant, run_pilot
 from gabil.data.encoding import Encoding, directions_of, encode_rows, systematic_sample
 from gabil.data.training import Training
 from gabil.kernels.chances import Labelled
@@ -45,8 +45,12 @@ def fit_reference(encoding: Encoding, rows: Training) -> Reference | None:
         return None
     sample = Sample.of(rows, encoding.attributes, encoding.costs)
     selection, model = run_pilot(sample.table, sample.loss, _REFERENCE_SIZE, None, Clock())
-    if model.nats > (constant := selection.fitted([])).nats - FIRST_TERM_NATS:
-        model = constant
+    model = model if beats_a_constant(selection, model) else selection.fitted([])
+    # Where the classes hardly overlap, the usual prior holds a line back.
+    if any(term.ramp for term in model.terms):
+        wide = replace(selection, prices=selection.prices._replace(prior_precision=WIDE_PRIOR**-2))
+        steep = wide.fitted(model.terms, model.fit.columns, model.fit.coefficients)
+        model = steep if steep.nats < model.nats else model
     totals = model.fit.totals
     totals = totals if len(totals) > 1 else np.concatenate([0 * totals, totals])
     evidence = rows.weights.sum() / sample.training.weights.sum()

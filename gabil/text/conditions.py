@@ -92,6 +92,9 @@ class ConditionReader:
         is_time = name in self.measured and self.measured[name].time is not None
         return Column(self.names[name], name, "time" if is_time else "number")
 
+    def columns(self) -> list[Column]:
+        return [self.column(name) for name in self.names]
+
     def measure(self, column: Column, value: Value) -> float:
         number = value.time if column.kind == "time" else value.number
         if number is None:

@@ -41,7 +41,8 @@ def notes(model: RuleList, classes: Sequence[Category]) -> list[str]:
     for rule in model.rules:
         shown = rarest(base_rates) if len(classes) == 2 else classes.index(rule.label)
         chance = rule.probabilities[shown]
-        parts = [f"{show_chance(chance)} {show_value(classes[shown])}"]
+        word = "" if isinstance(classes[shown], str | bool) else "class "
+        parts = [f"{show_chance(chance)} {word}{show_value(classes[shown])}"]
         if rule.rows > 0 and len(model.rules) > 1 and base_rates[shown]:
             lift = float(f"{chance / base_rates[shown]:.2g}")
             parts.append(f"{np.format_float_positional(lift, trim='-')} times the base rate")

@@ -82,9 +82,24 @@ def test_pure_noise_gives_a_constant(estimator, n_classes):
 
 
 @both
+def test_a_plain_pattern_in_twenty_rows_is_found(estimator):
+    X, y = np.arange(20.0)[:, None], np.arange(20) > 9
+    assert estimator(random_state=0).fit(X, y).score(X, y) == 1
+
+
+@both
 def test_a_hint_in_ten_rows_is_on_the_front(estimator):
     X, y = pd.DataFrame({"flag": [False] * 5 + [True] * 5}), [False] * 7 + [True] * 3
     assert 1 in [entry.size for entry in estimator(random_state=0).fit(X, y).pareto_front_]
+
+
+def test_noise_at_a_sharp_boundary_brings_in_no_other_column():
+    rng, others = np.random.default_rng(0), 0
+    for _ in range(6):
+        X = rng.random((600, 3))
+        model = GabilClassifier(random_state=0).fit(X, X[:, 0] + rng.normal(0, 0.04, 600) > 0.5)
+        others += model.feature_importances_[1:].any()
+    assert others <= 1
 
 
 def test_a_large_table_gets_a_list_that_can_be_read():

@@ -1,5 +1,6 @@
 """What the searches find."""
 
+import io
 import itertools
 import runpy
 from dataclasses import replace
@@ -159,5 +160,6 @@ def test_adaptive_control_bits_evolve(read):
 
 def test_the_tables_are_what_their_script_writes(datasets, read):
     for name, table in runpy.run_path(str(datasets / "generate.py"))["tables"]():
-        pd.testing.assert_frame_equal(pd.read_csv(datasets / name), table, check_dtype=False)
+        written = pd.read_csv(io.StringIO(table.to_csv(index=False)))
+        pd.testing.assert_frame_equal(pd.read_csv(datasets / name), written, check_dtype=False)
     assert [read(f"monk{problem}")[1].sum() for problem in (1, 2, 3)] == [216, 142, 228]

@@ -5,7 +5,7 @@ import pytest
 from distributed import LocalCluster
 
 from evosearch.control.budget import Clock
-from gabil import GabilClassifier
+from gabil import GabilClassifier, ScorecardClassifier
 from gabil.kernels.hypotheses import Hypotheses
 from gabil.searches.memetic import MemeticSearch
 
@@ -32,6 +32,9 @@ def test_a_cluster_gives_what_threads_give(loans):
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         scheduler = cluster.scheduler_address
         found = [outcome(*loans, n_islands=3, scheduler=scheduler, **case) for case in cases]
+        card = ScorecardClassifier(n_islands=2, random_state=0)
+        on_threads = card.fit(*loans).pareto_front_
+        assert card.set_params(scheduler=scheduler).fit(*loans).pareto_front_ == on_threads
     assert found == expected
 
 

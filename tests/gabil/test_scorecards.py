@@ -112,6 +112,17 @@ def test_points_are_whole_and_the_total_gives_the_chances(people, n_classes, ass
     assert_exports_agree(model, X)
 
 
+def test_the_points_are_for_a_class_that_is_clearly_rarer(people, assert_exports_agree):
+    X = people[0][["age", "smoker"]]
+    risk = 0.01 * np.exp(X["age"] / 25)
+    y = np.where(np.random.default_rng(0).random(len(X)) < risk, "default", "repaid")
+    model = ScorecardClassifier(class_weight="balanced", random_state=0).fit(X, y)
+    assert model.export_text().startswith("points for default\n+")
+    assert np.abs(model.predict_proba(X)[:, 0] - risk).mean() < 0.015
+    assert X["age"][model.predict(X) == "default"].min() in range(45, 65)
+    assert_exports_agree(model, X)
+
+
 def test_times_and_gaps_survive_text_storage_and_pictures(people):
     X = people[0].assign(age=people[0]["age"].where(people[0].index % 9 > 0))
     y = 3.0 * X["seen"].dt.day_of_year + 10 * X["age"].fillna(200)

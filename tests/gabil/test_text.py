@@ -143,6 +143,8 @@ names = st.text(max_size=6) | st.sampled_from(
         "a: b",
         "$5",
         "x->y",
+        "class 1",
+        "class a",
         "a (b)",
         "a in (b)",
         "a (missing)",
