@@ -24,7 +24,7 @@ TASKS = {"exact": (1000, 0.0), "noisy": (20, 0.02)}
 def dimension(expression, exponents):
     """The law's own, since the table of units doesn't name the targets."""
     if expression.is_Symbol:
-        return exponents.loc[expression.name].to_numpy(float)
+        return exponents.loc[expression.name.rstrip("_")].to_numpy(float)
     parts = [dimension(part, exponents) for part in expression.args]
     if expression.is_Pow and expression.exp.is_number:
         return parts[0] * float(expression.exp)
@@ -52,7 +52,7 @@ def main():
         law, names = Law(formula, variables, 0), [v.split(":")[0] for v in variables.split(";")]
         symbolic = sympy.sympify(formula, {one: sympy.Symbol(one) for one in names})
         known = {
-            "units": {f"x{at}": text(exponents.loc[one]) for at, one in enumerate(names)},
+            "units": {f"x{at}": text(exponents.loc[one.rstrip("_")]) for at, one in enumerate(names)},
             "target_units": text(dimension(symbolic, exponents)),
         }
         for task, (n_rows, noise) in TASKS.items():
