@@ -52,7 +52,9 @@ def main():
         law, names = Law(formula, variables, 0), [v.split(":")[0] for v in variables.split(";")]
         symbolic = sympy.sympify(formula, {one: sympy.Symbol(one) for one in names})
         known = {
-            "units": {f"x{at}": text(exponents.loc[one.rstrip("_")]) for at, one in enumerate(names)},
+            "units": {
+                f"x{at}": text(exponents.loc[one.rstrip("_")]) for at, one in enumerate(names)
+            },
             "target_units": text(dimension(symbolic, exponents)),
         }
         for task, (n_rows, noise) in TASKS.items():
