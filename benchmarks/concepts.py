@@ -7,6 +7,7 @@ The score is the share predicted right of the 255 examples after the first, whic
 
 import argparse
 import runpy
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
+from evosearch.learning.reading import UnseenValuesWarning
 from gabil import GabilClassifier
 
 GENERATE = runpy.run_path(str(Path(__file__).parent.parent / "datasets" / "generate.py"))
@@ -62,6 +64,7 @@ def main():
     parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=LEARNERS, default=list(LEARNERS))
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UnseenValuesWarning)
     scores = {}
     for terms, size in GENERATE["CONCEPT_SHAPES"]:
         for draw in range(options.draws):

@@ -8,6 +8,7 @@ Times are CPU seconds. Ours includes reading the columns; the peers get them alr
 
 import argparse
 import time
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from sklearn import datasets
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
+from evosearch.learning.reading import UnseenValuesWarning
 from gabil import GabilClassifier
 from graftwood.baselines import BASELINES, encode, tree_size
 
@@ -146,6 +148,7 @@ def main():
     parser.add_argument("suite", choices=suites)
     parser.add_argument("--seed", type=int, default=0, help="for the learners, not the folds")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UnseenValuesWarning)
     start = time.process_time()
     GabilClassifier().fit(*datasets.load_iris(return_X_y=True))
     print(f"First fit, with any compilation: {time.process_time() - start:.1f} s")
