@@ -104,6 +104,7 @@ def test_sql_agrees_and_has_no_value_for_an_unknown_group(model):
     database.close()
     assert np.ravel(values[:-1]) == pytest.approx(model.predict(X))
     assert values[-1] == (None,)
+    assert "otherwise" not in model.latex()
 
 
 def test_damaged_groups_in_a_file_are_refused(model):

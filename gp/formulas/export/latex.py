@@ -75,7 +75,7 @@ class _Printer(LatexPrinter):
     def _print_Cases(self, cases: Cases, exp: str | None = None) -> str:
         pairs = zip(cases.args[::2], cases.args[1::2], strict=True)
         rows = [f"{self._print(value)} & {_text(group.name)}" for value, group in pairs]
-        body = " \\\\ ".join([*rows, f"0 & {_text('otherwise')}"])
+        body = " \\\\ ".join(rows)
         table = f"\\left(\\begin{{cases}} {body} \\end{{cases}}\\right)"
         return str(self._do_exponent(table, exp))
 

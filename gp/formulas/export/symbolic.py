@@ -107,6 +107,7 @@ def _as_printed(feature: Feature, name: str, on_number: Callable[[float], Any]) 
         (on_number(effect), sympy.Symbol(f"{name} in {{{', '.join(map(str, group))}}}"))
         for group, effect in feature.levels
     ]
+    levels += [] if feature.exhaustive else [(on_number(0.0), sympy.Symbol("otherwise"))]
     return levels[0][1] if feature.kind == "among" else Cases(*chain.from_iterable(levels))
 
 
