@@ -207,10 +207,10 @@ class Conventions(Simplifier):
         # A sigmoid is 1 plus an exponential. Any other sum has its highest power of the input bare.
         has_exponential = any(a.name == "exp" for product in inner for a, _ in product)
         lead = inner.get(()) if has_exponential else inner[min(inner.items(), key=_by_degree)[0]]
-        bare = [c for c in inner.values() if abs(c) == 1]
-        if lead and count_fitted(atom) and (power.is_integer() or lead > 0):  # noqa: SIM102
-            if (not bare and (free or power == -1)) or (free and power < 0 and abs(lead) != 1):
-                scale, inner = lead**power, divided(inner, lead, ())
+        has_a_one = 1 in map(abs, inner.values())
+        is_wanted = free and power < 0 and abs(lead or 1) != 1 if has_a_one else free or power == -1
+        if lead and is_wanted and count_fitted(atom) and (power.is_integer() or lead > 0):
+            scale, inner = lead**power, divided(inner, lead, ())
         first = power < 0 and len(inner) == 2 and min(inner.values()) > 0
         return scale, multiplied(outside, [(self._written(inner, first), power)])
 

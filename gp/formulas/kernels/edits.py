@@ -35,6 +35,27 @@ CLASSIC, WRAP, NEW_TERM, REPLACE, PRUNE, PIN = range(6)
 _POW, _SQUARE, _SQRT = (OPCODES[name] for name in ("pow", "square", "sqrt"))
 _MIN, _MAX, _SIN, _COS = (OPCODES[name] for name in ("min", "max", "sin", "cos"))
 _EXPONENTS = (-2.0, -1.0, -0.5, 0.5, 1.5, 3.0)
+"""Where a new exponent starts. The square has a primitive of its own."""
+
+# Chances. Each leaves both ways common, so none needs to be precise.
+_BORROW = 0.3  # A new leaf is a part of the mate.
+_LAST_FACTOR, _MULTIPLY = 0.45, 0.7  # A monomial is complete; its next input is above the line.
+_SCALE_ARGUMENT, _SHIFT_ARGUMENT = 0.55, 0.3
+_BEND_AT_A_NUMBER, _ADD_A_NUMBER, _ADD_ONE = 0.7, 0.45, 0.2
+_SCALE_NEW_PART, _GO_ON_AT_NEW_PART = 0.65, 0.7
+_KEEP_AN_ARGUMENT = 0.8  # Pruning keeps one, and doesn't put a number in the subtree's place.
+_PIN, _PIN_TO_WHOLE, _CHANGE_PINNED = 0.3, 0.85, 0.5
+
+# Sizes of new constants, from and to, as multiples of the spread or the size of what they join.
+_ARGUMENT_SPREADS, _WAVE_SPREADS = (0.3, 1.5), (0.3, 4.0)  # Wide enough to bend, yet smooth.
+_SHIFTS, _ADDED_NUMBERS, _ADDED_TERMS = (0.05, 3.0), (0.1, 10.0), (0.05, 1.0)
+
+_LARGEST_BORROWED = 7
+_BLUR = 0.6
+"""Exponents are stretched by up to half this share before rounding, so that pins vary."""
+
+_LEAST_VARIANCE = 1e-6
+"""As a share of the mean square. Below it, float32's rounding is all that varies."""
 
 
 class Editor(NamedTuple):
@@ -42,6 +63,7 @@ class Editor(NamedTuple):
 
     Attributes:
         rates: The running total of the weights of `CLASSIC`, `WRAP` and so on.
+        wrap_again: The chance that an edit goes on, and `pinned` that a monomial is held.
         log_means: For relaxed constants, the mean logarithm of each input; otherwise empty.
         draft: The tree being edited, and `piece` the subtree being built for it.
     """
@@ -77,15 +99,18 @@ def _probe(editor: Editor, tree: Tree, node: int) -> _Values:
         output = np.float64(outputs[np.uint64(row)])
         mean += output * (1 / STEP)
         squares += output * output * (1 / STEP)
-    spread = math.sqrt(max(squares - mean * mean, 1e-6 * squares)) if squares > 0 else 1.0
+    spread = (
+        math.sqrt(max(squares - mean * mean, _LEAST_VARIANCE * squares)) if squares > 0 else 1.0
+    )
     return _Values(
         mean * scale, spread * abs(scale), outputs[below(editor.bench.stream, STEP)] * scale
     )
 
 
 @lean_step
-def _either_sign(stream: Stream, least: float, most: float) -> float:
+def _either_sign(stream: Stream, sizes: tuple[float, float]) -> float:
     """A number of either sign, whose size is log-uniform."""
+    least, most = sizes
     return least * (most / least) ** uniform(stream) * (2 * below(stream, 2) - 1)
 
 
@@ -105,14 +130,18 @@ def _put_leaf(editor: Editor, mate: Tree, at: int) -> int:
     stream, piece, terminals = editor.bench.stream, editor.piece, editor.bench.grammar.terminals
     borrowed = below(stream, len(mate.codes))
     end = subtree_end(editor.machine.arity, mate.codes, borrowed)
-    if uniform(stream) < 0.3 and end - borrowed <= 7 and not _is_number(mate, borrowed):
+    if (
+        uniform(stream) < _BORROW
+        and end - borrowed <= _LARGEST_BORROWED
+        and not _is_number(mate, borrowed)
+    ):
         return copy_nodes(mate, borrowed, end, piece, at)
     put_node(piece, at, int64(terminals[below(stream, len(terminals))]), 1.0)
     if piece.codes[at] == CONSTANT:
         piece.values[at, RELAXED] = PINNED if uniform(stream) < editor.pinned else FREE
         while True:
             _shift_exponent(editor, piece, at)
-            if uniform(stream) < 0.45:
+            if uniform(stream) < _LAST_FACTOR:
                 break
     return at + 1
 
@@ -121,7 +150,7 @@ def _put_leaf(editor: Editor, mate: Tree, at: int) -> int:
 def _shift_exponent(editor: Editor, tree: Tree, node: int) -> None:
     """Multiply or divide a relaxed constant by one input."""
     log = below(editor.bench.stream, len(editor.log_means))
-    exponent = 1.0 if uniform(editor.bench.stream) < 0.7 else -1.0
+    exponent = 1.0 if uniform(editor.bench.stream) < _MULTIPLY else -1.0
     tree.values[node, FIRST_EXPONENT + log] += exponent
     tree.values[node, 0] *= math.exp(exponent * editor.log_means[log])
 
@@ -169,11 +198,11 @@ def _wrap_unary(editor: Editor, tree: Tree, node: int, code: int, old: _Values) 
     """f(s), f(c*s), f(s + c) or f(c*s + d), as the piece."""
     stream, op = editor.bench.stream, editor.machine.meaning[code]
     factor, shift = 1.0, 0.0
-    if uniform(stream) < 0.55:
-        most = 4.0 if op == _SIN or op == _COS else 1.5  # noqa: SIM109
-        factor = _either_sign(stream, 0.3, most) / old.spread
-    if uniform(stream) < 0.3:
-        shift = factor * (old.spread * _either_sign(stream, 0.05, 3.0) - old.example)
+    if uniform(stream) < _SCALE_ARGUMENT:
+        spreads = _WAVE_SPREADS if op == _SIN or op == _COS else _ARGUMENT_SPREADS  # noqa: SIM109
+        factor = _either_sign(stream, spreads) / old.spread
+    if uniform(stream) < _SHIFT_ARGUMENT:
+        shift = factor * (old.spread * _either_sign(stream, _SHIFTS) - old.example)
     elif factor != 1 and op != _SIN and op != _COS:
         factor *= old.spread / math.hypot(old.spread, old.mean)
     at = put_node(editor.piece, int64(0), code, 0.0)
@@ -190,20 +219,22 @@ def _wrap_binary(editor: Editor, tree: Tree, mate: Tree, node: int, code: int, o
     at = _put_scaled(editor, tree, node, 1.0, put_node(piece, int64(0), code, 0.0))
     if op == _POW:
         _put_constant(piece, at, _EXPONENTS[below(stream, len(_EXPONENTS))])
-    elif (op == _MIN or op == _MAX) and uniform(stream) < 0.7:  # noqa: SIM109
+    elif (op == _MIN or op == _MAX) and uniform(stream) < _BEND_AT_A_NUMBER:  # noqa: SIM109
         _put_constant(piece, at, old.example)
-    elif is_sum and not _is_number(tree, node) and uniform(stream) < 0.45:
+    elif is_sum and not _is_number(tree, node) and uniform(stream) < _ADD_A_NUMBER:
         size = math.hypot(old.spread, old.mean)
         _put_constant(
-            piece, at, 1.0 if uniform(stream) < 0.2 else size * _either_sign(stream, 0.1, 10.0)
+            piece,
+            at,
+            1.0 if uniform(stream) < _ADD_ONE else size * _either_sign(stream, _ADDED_NUMBERS),
         )
     else:
         end = _put_leaf(editor, mate, at)
-        if code != codes.mul and code != codes.div and uniform(stream) < 0.65:
+        if code != codes.mul and code != codes.div and uniform(stream) < _SCALE_NEW_PART:
             new, spare = _probe(editor, piece, at), editor.bench.spare
             factor = old.mean / new.mean
             if is_sum:
-                factor = _either_sign(stream, 0.05, 1.0) * old.spread / new.spread
+                factor = _either_sign(stream, _ADDED_TERMS) * old.spread / new.spread
             copy_nodes(piece, at, end, spare, int64(0))
             return _put_scaled(editor, spare, int64(0), factor, at) - (end - at)
         return at
@@ -245,7 +276,7 @@ def _wrap(
         new_part = _wrap_binary(editor, tree, mate, node, code, old)
     is_factor = new_part > 0 and (code == codes.mul or code == codes.div)
     unfinished = is_factor and _is_relaxed(piece, new_part)
-    if not unfinished and uniform(bench.stream) > 0.7:
+    if not unfinished and uniform(bench.stream) > _GO_ON_AT_NEW_PART:
         new_part = 0
     return graft(bench, tree, node, piece, int64(0), child), node + new_part, unfinished
 
@@ -271,7 +302,7 @@ def _first_move(editor: Editor, kind: int, parent: Tree, mate: Tree, node: int, 
     elif kind == NEW_TERM:
         at = _put_factor(editor, put_node(piece, none, editor.codes.add, 0.0), 0.0)
         _put_scaled(editor, parent, none, 1.0, _put_leaf(editor, mate, at))
-    elif bench.grammar.arity[parent.codes[node]] and uniform(bench.stream) < 0.8:
+    elif bench.grammar.arity[parent.codes[node]] and uniform(bench.stream) < _KEEP_AN_ARGUMENT:
         kept = node + 1
         if bench.grammar.arity[parent.codes[node]] == 2 and below(bench.stream, 2):
             kept = subtree_end(bench.grammar.arity, parent.codes, kept)
@@ -310,13 +341,13 @@ def _pin_exponents(editor: Editor, parent: Tree, child: Tree) -> int:
     share = uniform(stream)
     for node in range(size):
         values = child.values[node]
-        if values[RELAXED] == FREE and uniform(stream) < 0.3 + share:
+        if values[RELAXED] == FREE and uniform(stream) < _PIN + share:
             values[RELAXED], changed = PINNED, True
-            grain, blur = 1.0 if uniform(stream) < 0.85 else 0.5, uniform(stream) - 0.5
+            grain, blur = 1.0 if uniform(stream) < _PIN_TO_WHOLE else 0.5, uniform(stream) - 0.5
             for column in range(FIRST_EXPONENT, len(values)):
-                stretched = values[column] * (1 + 0.6 * blur)
+                stretched = values[column] * (1 + _BLUR * blur)
                 values[column] = grain * math.floor(stretched / grain + 0.5)
-        elif values[RELAXED] == PINNED and uniform(stream) < 0.5 * (1 - share):
+        elif values[RELAXED] == PINNED and uniform(stream) < _CHANGE_PINNED * (1 - share):
             changed = True
             if editor.pinned < 1 and below(stream, 3):
                 values[RELAXED] = FREE

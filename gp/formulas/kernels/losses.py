@@ -14,6 +14,9 @@ from gp.numeric.tracing.tracers import Tracer
 
 Surrogate = Callable[[Any, Any, Any], tuple[Any, Any, Any]]
 
+_LEAST_VARIANCE = 1e-3
+"""Of a label. A surer row would ask for a step far beyond where the parabola holds."""
+
 _NUDGE = 0.01
 """A user's loss that can't be traced is differenced over this share of its width."""
 
@@ -38,7 +41,7 @@ def _log_loss(log_odds: Any, target: Any, width: Any) -> tuple[Any, Any, Any]:
     """The labels are doubted by `width`, so that classes that separate still get finite odds."""
     target, odds = width + target * (1 - 2 * width), np.exp(-abs(log_odds))
     probability = np.where(log_odds > 0, 1.0, odds) / (1 + odds)
-    variance = np.maximum(probability * (1 - probability), 1e-3)
+    variance = np.maximum(probability * (1 - probability), _LEAST_VARIANCE)
     value = np.maximum(log_odds, 0.0) - target * log_odds + np.log(1 + odds)
     return value, (target - probability) / variance, 0.5 * variance
 

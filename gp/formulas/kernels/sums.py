@@ -26,6 +26,13 @@ TERM = np.dtype(
 """A term's nodes, its operand, and its numbers. Term 0 is the intercept."""
 
 
+_MOST_SOLVES, _DEPENDENT = 3, 1e-5
+"""A term with under this share of its square new is left out, since float32 can't tell."""
+
+_GREAT_FALL, _SLIGHT_FALL = 1e-3, 0.97
+"""The solve is repeated if it cut the squared error, or any other loss, to this share."""
+
+
 class Arithmetic(NamedTuple):
     """The codes of the primitives that the search gives a special part, or -1."""
 
@@ -153,7 +160,7 @@ def fit_sum(space: Workspace, tree: Tree, end: int, terms: NDArray[Any], n_rows:
     """Solve for the coefficients on the first rows, and return those rows' part of the loss."""
     system, count = space.system, len(terms)
     terms[0]["mean"] = 0.0
-    for _ in range(3):
+    for _ in range(_MOST_SOLVES):
         before = _sweep_terms(space, tree, end, terms, n_rows, np.bool_(True))
         trace = before
         for index in range(count):
@@ -161,15 +168,15 @@ def fit_sum(space: Workspace, tree: Tree, end: int, terms: NDArray[Any], n_rows:
             trace += system.normal[index, index]
         if not trace < np.inf:
             return np.inf
-        solve(system, count, 1e-5)
+        solve(system, count, _DEPENDENT)
         loss = before
         for index in range(count):
             terms[index]["coefficient"] += system.step[index]
             terms[0]["coefficient"] -= system.step[index] * terms[index]["mean"]
             loss -= system.step[index] * system.normal[count, index]
         # The equations give the new squared error too, but after a great fall it is all rounding.
-        if loss > before * (1e-3 if space.loss == SQUARED else 0.97):
+        if loss > before * (_GREAT_FALL if space.loss == SQUARED else _SLIGHT_FALL):
             break
-    if space.loss != SQUARED or not loss > before * 1e-3:
+    if space.loss != SQUARED or not loss > before * _GREAT_FALL:
         loss = _sweep_terms(space, tree, end, terms, n_rows, np.bool_(False))
     return loss if loss < np.inf else np.inf
