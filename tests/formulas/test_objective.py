@@ -127,6 +127,8 @@ def test_a_worked_rounding():
         "19.4/(0.0238 + exp(-0.37*x))",
         "2.9/(x**-2.27 + 0.034) + 4.9",
         "936*(exp(-0.21*x) + 0.042)",
+        "-4.91*(exp(-4.54*x) - 1)",
+        "2.6*x - sqrt(x)*(-19.7*sin(x) - 13.3)",
     ],
 )
 def test_conventions_keep_the_value(found):

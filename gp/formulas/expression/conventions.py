@@ -132,7 +132,7 @@ class Conventions(Simplifier):
         if atom.name in ("sin", "cos") and count_fitted(atom) and {"sin", "cos"} <= self._names:
             return self._wave(atom, power, coefficient)
         if atom.name in ("add", "sub"):
-            return self._bracket(atom, power, free)
+            return self._bracket(atom, power, coefficient)
         return 1.0, ((call(atom.function, *map(self._spelled, atom.arguments)), power),)
 
     def _decay_or_peak(self, exponent: Terms, free: bool) -> tuple[float, Product]:
@@ -188,11 +188,11 @@ class Conventions(Simplifier):
         name = "sub" if constant < 0 and "sub" in self._names else "add"
         return call(name, self._sum(terms), number(abs(constant) if name == "sub" else constant))
 
-    def _bracket(self, atom: Expression, power: float, free: bool) -> tuple[float, Product]:
+    def _bracket(self, atom: Expression, power: float, coefficient: float) -> tuple[float, Product]:
         """A sum to a power. One with fitted constants loses any fractions and leads with a 1."""
         inner: Terms = self._read(atom)
         inner = self._as_polynomial(inner, len(atom.constants())) or inner
-        scale, outside = 1.0, multiplied()
+        scale, outside, free = 1.0, multiplied(), not is_numeral(coefficient)
         if count_fitted(atom) and power < 0 and power.is_integer():
             below = [
                 (a, e)
@@ -211,6 +211,10 @@ class Conventions(Simplifier):
         is_wanted = free and power < 0 and abs(lead or 1) != 1 if has_a_one else free or power == -1
         if lead and is_wanted and count_fitted(atom) and (power.is_integer() or lead > 0):
             scale, inner = lead**power, divided(inner, lead, ())
+        # No double negatives: -2*(x - 1) is 2*(1 - x).
+        negatives = sum(c < 0 for c in inner.values())
+        if power % 2 == 1 and 2 * negatives + (coefficient * scale < 0) > len(inner):
+            scale, inner = -scale, scaled(inner, -1.0)
         first = power < 0 and len(inner) == 2 and min(inner.values()) > 0
         return scale, multiplied(outside, [(self._written(inner, first), power)])
 
