@@ -19,6 +19,7 @@ from gp.formulas.finishing.polishing import Polisher
 from gp.formulas.finishing.presenting import Finished, Presenter
 from gp.formulas.finishing.related_forms import (
     with_free_exponents,
+    with_whole_exponents,
     without_each_term,
     without_spikes,
 )
@@ -196,7 +197,8 @@ class Finisher:
                 return
             if not fit.formula.function:
                 continue
-            for formula in polisher.conventions().tied_differences(fit.formula):
+            tied = polisher.conventions().tied_differences(fit.formula)
+            for formula in [*tied, *with_whole_exponents(fit.formula)]:
                 if polisher.has_room_for(formula := polisher.simplified(formula)):
                     yield polisher.likelihood.assess(formula, fit.noise)
             yield from self._pruned(fit)
@@ -239,7 +241,9 @@ class Finisher:
         if formula != fit.formula:
             if not self.polisher.has_room_for(formula):
                 return None
-            fit = self.polisher.likelihood.fit(formula, fit.noise, fit.strays, steps=0)
+            # With no steps the constants stay put, but they get no price either.
+            again = self.polisher.likelihood.fit(formula, fit.noise, fit.strays, steps=0)
+            fit = replace(again, constants=fit.constants)
         if not (
             fit.misfit < math.inf
             and self.settings.within_limits(self.polisher.shifts.to_table(formula))

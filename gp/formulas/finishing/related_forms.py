@@ -7,6 +7,7 @@ import numpy as np
 from gp.formulas.data.sample import Sample
 from gp.formulas.expression.numerals import is_numeral
 from gp.formulas.expression.tree import Expression, call, number
+from gp.formulas.finishing.offers import places_of_exponents
 
 _EXPONENTS = {"square": 2.0, "sqrt": 0.5}
 _MOST_PRUNED = 16
@@ -22,6 +23,14 @@ def with_free_exponents(formula: Expression) -> Iterator[Expression]:
         exponent = node.arguments[1].value if node.name == "pow" else _EXPONENTS.get(node.name)
         if exponent and is_numeral(exponent) and node.arguments[0].index is not None:
             yield formula.replacing({at: call("pow", node.arguments[0], freed(exponent))})
+
+
+def with_whole_exponents(formula: Expression) -> Iterator[Expression]:
+    """The formula with all its fitted exponents whole. Each alone may be too vague to snap."""
+    values = formula.constants()
+    fitted = [at for at in places_of_exponents(formula) if not is_numeral(values[at])]
+    if len(fitted) > 1:
+        yield formula.replacing({at: number(round(values[at])) for at in fitted})
 
 
 def without_each_term(formula: Expression) -> Iterator[Expression]:

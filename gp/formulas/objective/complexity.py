@@ -86,8 +86,8 @@ _MINOR = 0.03
 PATTERN_NATS = 2.5
 """For any formula but a constant. Each is one of very many, and some of those fit any noise."""
 
-_ONE_NATS = 0.3
-"""A 1 sets a scale or a sign. Any other numeral costs its `surprise`."""
+_ONE_NATS, _WHOLE_NATS = 0.3, 2.8
+"""A 1 sets a scale or a sign, and a whole number is one of about 16. Else, see `surprise`."""
 
 _USUAL_EXPONENTS = 8.0
 """Exponents within this factor of 1 are all as likely."""
@@ -167,7 +167,9 @@ def exponents_nats(formula: Expression) -> float:
 
 def numeral_nats(value: float) -> float:
     """For a constant that is a simple number exactly."""
-    return _ONE_NATS if abs(value) in (0, 1) else numerals.NUMERALS[abs(value)].surprise
+    if abs(value) in (0, 1):
+        return _ONE_NATS
+    return min(numerals.NUMERALS[abs(value)].surprise, _WHOLE_NATS if value % 1 == 0 else math.inf)
 
 
 @kernel
