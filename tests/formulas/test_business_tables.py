@@ -66,6 +66,13 @@ def test_rows_far_outside_training_get_values(priced):
         assert np.isfinite(other.predict(far.assign(lot=[300, 2e5, 2e5, 300]))).all()
 
 
+def test_an_amount_near_zero_may_be_zero(rng):
+    table = pd.DataFrame({"lot": (0.01 + rng.exponential(0.3, 600)).round(2)})
+    table["town"] = rng.choice(TOWNS[:2], 600)
+    model = SymbolicRegressor(**QUICK).fit(table, np.log(table["lot"]) + rng.normal(0, 0.5, 600))
+    assert -7 < model.predict(table.head(1).assign(lot=0))[0] < -2
+
+
 def test_a_model_with_a_table_is_saved_explained_and_drawn(priced):
     table, _, model = priced
     text = json.dumps(model.to_dict())

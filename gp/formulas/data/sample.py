@@ -142,7 +142,11 @@ class Sample:
         low, high, span = self.low, self.high, self.high - self.low
         is_whole = (self.inputs == np.rint(self.inputs)).all(axis=1)
         is_floor = (self.inputs == low[:, None]) @ self.observations >= _ROWS_AT_A_FLOOR
-        least = np.where(is_whole & (low <= _LOW_COUNT) & ~is_floor, 0.0, _TOWARDS_ZERO * low)
+        # An amount that is rounded to 0.01, and is as low as that, may also be rounded to 0.
+        rises = np.diff(np.sort(self.inputs), axis=1)
+        units = np.where(is_whole, 1.0, np.where(rises > 0, rises, np.inf).min(1, initial=np.inf))
+        may_vanish = (low <= (_LOW_COUNT + 0.5) * units) & ~(is_whole & is_floor)
+        least = np.where(may_vanish, 0.0, _TOWARDS_ZERO * low)
         lower = np.maximum(low - span, np.where(low < 0, -np.inf, least))
         fixed = is_whole & (low == 0) & (high == 1)
         fixed[list(self.derived)] = True
