@@ -59,7 +59,7 @@ def heavy_tailed_dispersion(deviances: Floats, counts: Floats, nats: float) -> f
         return math.inf
     with np.errstate(all="ignore"):
         tails = np.average(np.log1p(deviances / square), weights=counts)
-        return float(square * np.pi / (2 * np.e) * np.exp(2 * tails + _TAILS_NATS / nats))
+        return float(square * math.pi / (2 * math.e) * np.exp(2 * tails + _TAILS_NATS / nats))
 
 
 def strays_nats(
