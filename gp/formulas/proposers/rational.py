@@ -14,9 +14,10 @@ from evosearch.state import Turn
 from gp.formulas.data.sample import Sample
 from gp.formulas.expression.tree import Expression, call, number, variable
 from gp.formulas.objective.losses import Floats
-from gp.formulas.proposers.base import Progress, Proposer
+from gp.formulas.proposers.base import NEAR_A_LAW, Progress, Proposer
 from gp.formulas.proposers.linear import solve
 from gp.formulas.proposers.subproblems import Subproblem
+from gp.formulas.proposers.symmetries import Symmetries
 
 _HIGHEST_DEGREE, _HIGHEST_ALONE = 3, 6
 """Of a denominator and its numerator, and of a polynomial with no denominator."""
@@ -24,6 +25,9 @@ _HIGHEST_DEGREE, _HIGHEST_ALONE = 3, 6
 _ITERATIONS, _PROPOSED = 4, 3
 _GENERATIONS = 1, 3, 7, 11
 """It depends on the weights alone, so it runs once under each of the first few."""
+
+_EVERY, _ROWS_IF_JOINED = 8, 256
+"""Near a law in several inputs, symmetries may join them into one. That is tried this often."""
 
 _GRID = 256
 """Points at which a denominator must keep its sign."""
@@ -33,21 +37,36 @@ class RationalFunctions(Proposer):
     name = "rational-functions"
 
     def propose(self, progress: Progress, turn: Turn) -> list[Expression]:
-        inputs = progress.closest.inputs() if len(self.sample.inputs) > 1 else [0]
-        if turn.generation not in _GENERATIONS or len(inputs) != 1:
-            return []
         found = []
-        for problem in Subproblem.whole(progress.rows, progress.closest, inputs).powers(1, 2, -2):
+        wholes = self._in_one_input(progress, turn)
+        for problem in (problem for whole in wholes for problem in whole.powers(1, 2, -2)):
             if rows := problem.posed():
                 ranked = sorted(_fits(rows), key=lambda fit: fit[0])
                 best = ranked[: _PROPOSED if problem.power == 1 else 1]
                 found += [problem.restore(formula) for _, formula in best]
         return self.spelled(found)
 
+    def _in_one_input(self, progress: Progress, turn: Turn) -> list[Subproblem]:
+        """The problem, if it is due and has one input or can be brought to one by symmetries."""
+        inputs = progress.closest.inputs() if len(self.sample.inputs) > 1 else [0]
+        if len(inputs) == 1 and turn.generation in _GENERATIONS:
+            return [Subproblem.whole(progress.rows, progress.closest, inputs)]
+        is_due = turn.generation % _EVERY == _EVERY // 2 and progress.unexplained < NEAR_A_LAW
+        if len(inputs) < 2 or not is_due:
+            return []
+        whole = Subproblem.whole(progress.rows.head(_ROWS_IF_JOINED), progress.closest, inputs)
+        joined = Symmetries().apply(whole, self.simplifier(), turn.rng)
+        if not (joined and len(joined.inputs) == 1):
+            return []
+        # Symmetries can't tell a ratio from its inverse, and one of them reads better.
+        return [joined, replace(joined, inputs=(call("div", number(1), joined.inputs[0]),))]
+
 
 def _fits(rows: Sample) -> Iterator[tuple[float, Expression]]:
     """A fit of each pair of degrees that has no pole among the rows, and its BIC."""
     x, evidence = rows.inputs[0], rows.evidence
+    if not np.isfinite(x).all():
+        return
     scale = float(abs(x).max()) or 1.0
     grid = np.linspace(x.min(), x.max(), _GRID) / scale
     scaled = replace(rows, inputs=rows.inputs / scale)
