@@ -183,7 +183,13 @@ def test_copies_and_scaled_weights_change_nothing(rng):
         np.testing.assert_allclose(model.covariance_, expected[1], rtol=1e-6)
 
 
-def test_a_formula_that_finishing_rewrites_still_pays_for_its_constants(sample_of, rng):
+def test_a_formula_that_finishing_rewrites_still_pays_for_its_constants(
+    sample_of, rng, monkeypatch
+):
+    rewritten = read("exp(-0.37*x)*3.1")
+    monkeypatch.setattr("gp.formulas.finishing.finisher.capped", lambda *_: rewritten)
     search = search_of(sample_of(x, 3.1 * np.exp(-0.37 * x) + rng.normal(0, 0.01, 400)))
     fit = search.polisher.likelihood.assess(read("3.1*exp(-0.37*x)"), NOISE_MODELS["even"])
-    assert search.finisher._admitted(fit).constants == pytest.approx(fit.constants)
+    admitted = search.finisher._admitted(fit)
+    assert admitted.formula == rewritten
+    assert admitted.constants == pytest.approx(fit.constants)
